@@ -1,0 +1,36 @@
+cmake_minimum_required(VERSION 3.24)
+project(kiln VERSION 0.1.0 LANGUAGES C CXX)
+
+option(KILN_WERROR "Treat compiler warnings as errors" OFF)
+option(KILN_BUILD_TESTS "Build the tests" ON)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+
+# The build folder is laid out like an installation, since the library finds
+# its worker by a relative path.
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+set(KILN_LIBEXEC ${PROJECT_BINARY_DIR}/libexec/kiln)
+set(KILN_DEPS ${PROJECT_SOURCE_DIR}/.deps)
+file(MAKE_DIRECTORY ${KILN_LIBEXEC})
+file(CREATE_LINK ${KILN_DEPS} ${KILN_LIBEXEC}/deps SYMBOLIC)
+
+# libstdc++ 12's own stable_sort trips clang's deprecation warning.
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers
+  -Wno-deprecated-declarations
+  -ffunction-sections -fdata-sections $<$<BOOL:${KILN_WERROR}>:-Werror>)
+
+include(cmake/StaticLLVM.cmake)
+add_subdirectory(lib)
+add_subdirectory(tools)
+if(KILN_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(test)
+endif()

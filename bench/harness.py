@@ -1,0 +1,98 @@
+"""Timing, and the files and tools that the benchmarks share."""
+
+import os
+import statistics
+import subprocess
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+BUILD = ROOT / "build"
+WORK = BUILD / "bench-work"
+KILN = BUILD / "bin" / "kiln"
+LLVM = Path(subprocess.check_output(["llvm-config-22", "--bindir"], text=True).strip())
+
+Word = str | Path
+Action = Callable[[], object]
+
+
+def command(*words: Word) -> Action:
+    """An action that runs a program, with less overhead than `subprocess`."""
+    arguments = [str(word) for word in words]
+    quiet = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
+    environment = dict(os.environ)
+
+    def run() -> None:
+        pid = os.posix_spawn(arguments[0], arguments, environment, file_actions=quiet)
+        if os.waitpid(pid, 0)[1] != 0:
+            raise RuntimeError(f"failed: {' '.join(arguments)}")
+
+    return run
+
+
+def race(actions: Sequence[Action], rounds: int, before: Action | None = None) -> list[float]:
+    """Each action's median milliseconds.
+
+    They take turns, so that a change in the machine's speed hits all alike.
+    The first round only warms up.
+    """
+    times: list[list[float]] = [[] for _ in actions]
+    for _ in range(rounds + 1):
+        if before:
+            before()
+        for action, taken in zip(actions, times, strict=True):
+            start = time.perf_counter()
+            action()
+            taken.append((time.perf_counter() - start) * 1000)
+    return [statistics.median(taken[1:]) for taken in times]
+
+
+def verdict(met: bool) -> str:
+    return "met" if met else "MISSED"
+
+
+def show_ratio(what: str, kiln: float, peer: str, other: float, goal: float | None = None) -> None:
+    ratio = other / kiln
+    judged = f"  goal {goal:g}x {verdict(ratio >= goal)}" if goal else ""
+    print(f"{what:<34}{kiln:9.2f} ms  {peer:<22}{other:9.2f} ms {ratio:6.2f}x{judged}", flush=True)
+
+
+def show_figure(what: str, figure: str, goal: str, met: bool) -> None:
+    print(f"{what:<34}{figure:>12}  goal {goal} {verdict(met)}", flush=True)
+
+
+def tool_path(tool: str) -> Path:
+    """Where `kiln doctor` finds a tool, so that the peers use the same one."""
+    report = subprocess.check_output([KILN, "doctor"], text=True)
+    line = next(line for line in report.splitlines() if line.startswith(tool))
+    return Path(line[line.index("/") :])
+
+
+def cuda_root() -> Path:
+    return tool_path("libdevice").parents[2]
+
+
+def workload(name: str) -> Path:
+    return WORK / "workloads" / name
+
+
+def prepare() -> None:
+    """Generates the workloads, and a ROCm-shaped folder for `mlir-opt`."""
+    subprocess.run([ROOT / "bench/workloads/generate", WORK / "workloads"], check=True)
+    links = {"amdgcn/bitcode": tool_path("AMD device"), "llvm/bin/ld.lld": LLVM / "ld.lld"}
+    for name, target in links.items():
+        link = WORK / "rocm" / name
+        link.parent.mkdir(parents=True, exist_ok=True)
+        link.unlink(missing_ok=True)
+        link.symlink_to(target)
+
+
+def mlir_opt(source: Path, *options: Word) -> Action:
+    toolkit = cuda_root() if ".nv." in source.name else WORK / "rocm"
+    to_binary = f"--gpu-module-to-binary=toolkit={toolkit} format=bin"
+    return command(LLVM / "mlir-opt", source, to_binary, *options, "-o", WORK / "peer.mlir")
+
+
+def kiln_compile(source: Path, *options: Word) -> Action:
+    return command(KILN, "compile", source, *options, "-o", WORK / "kiln.out")

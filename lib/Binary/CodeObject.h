@@ -1,0 +1,40 @@
+// AMD code objects, versions 4 to 6, linked or relocatable. The layout is in
+// LLVM's "User Guide for AMDGPU Backend".
+#pragma once
+
+#include "Binary/Elf.h"
+#include "Binary/Image.h"
+
+namespace kiln {
+
+/// The fields of a kernel descriptor that say what the hardware allocates.
+struct KernelDescriptor {
+  uint32_t sharedBytes;
+  uint32_t stackBytes;
+  unsigned waveSize;
+  bool wgpMode;
+  /// Whole allocation blocks. On gfx90a and later CDNA, AGPRs are included.
+  unsigned vgprs;
+  /// Whole blocks; 0 where all SGPRs are always allocated.
+  unsigned sgprs;
+  /// Where AGPRs start in a shared register file, else 0.
+  unsigned accumulatorOffset;
+};
+
+llvm::Expected<Target> codeObjectTarget(const Elf &elf);
+unsigned codeObjectVersion(const Elf &elf);
+
+/// `symbol` is the descriptor's own, "NAME.kd".
+llvm::Expected<KernelDescriptor>
+readDescriptor(const Elf &elf, const AmdFamily &family, llvm::StringRef symbol);
+
+struct MetadataNote {
+  const Elf::Section *section;
+  llvm::StringRef messagePack;
+};
+/// Objects that were linked together leave one note each.
+llvm::Expected<std::vector<MetadataNote>> findMetadata(const Elf &elf);
+
+llvm::Expected<Image> readCodeObject(const Elf &elf);
+
+} // namespace kiln

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "Job/Artifact.h"
+
+namespace kiln {
+
+/// Recognises `bytes` by content, else by the extension of `name`. `language`,
+/// a value of `-x`, overrides both for text. Text comes back normalised.
+Artifact detect(const Blob &bytes, llvm::StringRef name,
+                llvm::StringRef language = "");
+
+/// The target that assembly, PTX or a binary names, if it does.
+llvm::Expected<std::optional<Target>> declaredTarget(const Artifact &artifact);
+
+/// Whether code that names `declared` can be built as `wanted`.
+bool canBuildAs(Format format, const Target &declared, const Target &wanted);
+
+/// What follows `directive` on the first line that it starts, without a
+/// comment. A view into `source`.
+std::optional<llvm::StringRef> findDirective(llvm::StringRef source,
+                                             llvm::StringRef directive);
+
+} // namespace kiln

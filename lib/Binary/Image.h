@@ -1,0 +1,38 @@
+// What a finished binary says about its kernels, for either vendor.
+#pragma once
+
+#include "Job/Report.h"
+
+namespace kiln {
+
+/// A kernel's name and explicit arguments, in the terms of one format. Only
+/// signatures from the same kind of format can be compared.
+struct KernelSignature {
+  std::string name;
+  std::vector<std::string> arguments;
+};
+
+struct ImageKernel {
+  /// Everything but occupancy, which depends on the launch.
+  KernelReport report;
+  std::vector<std::string> arguments;
+  /// Unset if the binary lacks a figure that occupancy needs.
+  std::optional<Demand> demand;
+  std::optional<std::array<uint32_t, 3>> requiredBlock;
+};
+
+struct Image {
+  Target target;
+  std::vector<ImageKernel> kernels;
+};
+
+/// Reads an AMD code object or relocatable object, or a cubin.
+llvm::Expected<Image> readImage(const Artifact &artifact);
+llvm::Expected<Target> imageTarget(const Artifact &artifact);
+
+/// The figures of each kernel, with occupancy for the launch that `options`
+/// describe.
+std::vector<KernelReport> reportKernels(const Image &image,
+                                        const Options &options);
+
+} // namespace kiln

@@ -1,0 +1,138 @@
+#include "Binary/Ptx.h"
+
+#include "Binary/Detect.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/ADT/StringMap.h"
+
+using llvm::StringRef;
+
+namespace kiln {
+
+/// Takes the next word or punctuation mark, passing over comments and strings.
+static StringRef takeToken(StringRef &source) {
+  while (true) {
+    source = source.ltrim();
+    if (source.consume_front("//"))
+      source = source.split('\n').second;
+    else if (source.consume_front("/*"))
+      source = source.split("*/").second;
+    else if (source.consume_front("\""))
+      source = source.split('"').second;
+    else
+      break;
+  }
+  auto inWord = [](char c) {
+    return llvm::isAlnum(c) || c == '_' || c == '$' || c == '%';
+  };
+  size_t size =
+      source.starts_with(".") || (!source.empty() && inWord(source[0]))
+          ? source.find_if_not(inWord, 1)
+          : 1;
+  StringRef token = source.take_front(size);
+  source = source.substr(token.size());
+  return token;
+}
+
+/// Reads parameters up to the closing parenthesis. Only sizes count: .u64 and
+/// .b64 pass the same bytes, and .ptr only promises something about them.
+static std::vector<std::string> takeParameters(StringRef &source) {
+  std::vector<std::string> parameters;
+  uint64_t bits = 0;
+  uint64_t count = 1;
+  for (StringRef token = takeToken(source); !token.empty();
+       token = takeToken(source)) {
+    if (token == "[")
+      takeToken(source).getAsInteger(0, count);
+    else if (token.starts_with(".") && token.size() > 2 && !bits)
+      token.drop_front(2).getAsInteger(10, bits);
+    if ((token == "," || token == ")") && bits)
+      parameters.push_back(text("{0} bytes", std::exchange(bits, 0) / 8 *
+                                                 std::exchange(count, 1)));
+    if (token == ")")
+      break;
+  }
+  return parameters;
+}
+
+std::vector<KernelSignature> ptxSignatures(StringRef ptx) {
+  std::vector<KernelSignature> signatures;
+  for (StringRef token = takeToken(ptx); !token.empty();
+       token = takeToken(ptx)) {
+    if (token != ".entry")
+      continue;
+    KernelSignature signature{takeToken(ptx).str()};
+    StringRef next = takeToken(ptx);
+    if (next == "(") {
+      signature.arguments = takeParameters(ptx);
+      next = takeToken(ptx);
+    }
+    // Tuning directives come before the body; a declaration has none.
+    while (!next.empty() && next != "{" && next != ";" && next != ".pragma")
+      next = takeToken(ptx);
+    if (next != ";")
+      signatures.push_back(std::move(signature));
+  }
+  return signatures;
+}
+
+std::optional<unsigned> ptxVersion(StringRef ptx) {
+  auto [major, minor] = findDirective(ptx, ".version").value_or("").split('.');
+  unsigned tens = 0;
+  unsigned ones = 0;
+  if (major.getAsInteger(10, tens) || minor.consumeInteger(10, ones))
+    return std::nullopt;
+  return (tens * 10) + ones;
+}
+
+std::string ptxVersionName(unsigned version) {
+  return text("{0}.{1}", version / 10, version % 10);
+}
+
+void addSpillsFromLog(StringRef log,
+                      llvm::MutableArrayRef<KernelReport> kernels) {
+  llvm::StringMap<KernelReport *> byName;
+  for (KernelReport &kernel : kernels)
+    byName[kernel.name] = &kernel;
+  KernelReport *current = nullptr;
+  for (StringRef line : llvm::split(log, '\n')) {
+    if (StringRef name = line.split("Function properties for ").second;
+        !name.empty()) {
+      current = byName.lookup(name.trim());
+      continue;
+    }
+    if (!current)
+      continue;
+    for (StringRef field : llvm::split(line, ',')) {
+      uint64_t bytes = 0;
+      field = field.drop_until(llvm::isDigit).trim();
+      if (field.consumeInteger(10, bytes))
+        continue;
+      if (field == " bytes spill stores")
+        current->spillStoreBytes = bytes;
+      else if (field == " bytes spill loads")
+        current->spillLoadBytes = bytes;
+    }
+  }
+}
+
+std::vector<Diagnostic> ptxasDiagnostics(StringRef log) {
+  std::vector<Diagnostic> diagnostics;
+  // "ptxas FILE, line 7; error   : cause", or "ptxas warning : cause".
+  for (StringRef line : llvm::split(log, '\n')) {
+    auto [head, message] = line.split(" : ");
+    StringRef kind = head.rtrim().rsplit(' ').second;
+    if (!head.starts_with("ptxas") ||
+        (kind != "warning" && kind != "error" && kind != "fatal") ||
+        message.contains("aborted due to errors"))
+      continue;
+    Diagnostic diagnostic{kind == "warning" ? Severity::Warning
+                                            : Severity::Error,
+                          ("ptxas: " + message.trim()).str()};
+    head.split(", line ").second.consumeInteger(10, diagnostic.line);
+    diagnostics.push_back(std::move(diagnostic));
+  }
+  return diagnostics;
+}
+
+} // namespace kiln

@@ -1,0 +1,14 @@
+// ROCm's device libraries: ocml, ockl, and the two that build on them.
+#pragma once
+
+#include "Codegen/Compilation.h"
+
+namespace kiln {
+
+llvm::Error linkAmdLibraries(Compilation &compilation);
+
+/// Defines the `__oclc_*` constants that the module reads. They come from the
+/// target, not from files, so chips newer than the libraries get them too.
+void defineAmdLibraryConstants(Compilation &compilation);
+
+} // namespace kiln

@@ -1,0 +1,36 @@
+// AMDGCN assembly to a relocatable object.
+#pragma once
+
+#include "Codegen/Compilation.h"
+
+#include <array>
+
+namespace kiln {
+
+enum RegisterFile : uint8_t { Vgprs, Agprs, Sgprs, RegisterFileCount };
+
+/// One instruction of assembly that a user wrote or edited.
+struct TracedInstruction {
+  std::string section;
+  uint64_t offset = 0;
+  /// Empty for the main file.
+  std::string file;
+  uint32_t line = 0;
+  /// One more than the highest register of each file that it names.
+  std::array<unsigned, RegisterFileCount> registers = {};
+  bool isCall = false;
+  std::vector<std::string> symbols;
+};
+
+struct Assembled {
+  Blob object;
+  std::vector<Diagnostic> warnings;
+  std::vector<FileRead> filesRead;
+  /// Only for the user's own assembly.
+  std::vector<TracedInstruction> instructions;
+};
+
+/// Assembles the compilation's current code.
+llvm::Expected<Assembled> assemble(const Compilation &compilation);
+
+} // namespace kiln

@@ -1,0 +1,66 @@
+#pragma once
+
+#include "Job/Job.h"
+
+#include "llvm/IR/LLVMContext.h"
+#include "llvm/IR/Module.h"
+
+namespace kiln {
+
+class Machine;
+
+/// One module on its way through the stages. Its code is `module` up to
+/// `optimized`, and `artifact` from `asm` on.
+struct Compilation {
+  const Job &job;
+  const Options &options;
+  Target target;
+  JobResult &result;
+
+  /// The label of the file that the code goes back to.
+  llvm::StringRef origin = inputLabel;
+  std::unique_ptr<llvm::LLVMContext> context;
+  std::unique_ptr<llvm::Module> module;
+  Artifact artifact;
+  /// `artifact` is that file itself, so its line numbers are the user's.
+  bool artifactIsUsers = false;
+
+  // Settled when IR is loaded.
+  std::shared_ptr<Machine> machine;
+  unsigned waveSize = 0;
+  unsigned codeObjectVersion = 0;
+
+  unsigned optLevel() const {
+    return options.integer(Option::OptLevel).value_or(3);
+  }
+  bool flushesDenormals() const {
+    return options.flag(Option::Ftz) || options.flag(Option::FastMath);
+  }
+  /// Makes `made` the current code.
+  void produce(Artifact made) {
+    artifact = std::move(made);
+    artifactIsUsers = false;
+  }
+  /// Goes on with the code of `other`, a compilation for the same job.
+  void adoptCodeOf(Compilation other) {
+    origin = other.origin;
+    // A module has to go before its context.
+    module = std::move(other.module);
+    context = std::move(other.context);
+    artifact = other.artifact;
+    artifactIsUsers = other.artifactIsUsers;
+    machine = other.machine;
+    waveSize = other.waveSize;
+    codeObjectVersion = other.codeObjectVersion;
+  }
+};
+
+inline bool isKernel(const llvm::Function &function) {
+  return function.getCallingConv() == llvm::CallingConv::AMDGPU_KERNEL ||
+         function.getCallingConv() == llvm::CallingConv::PTX_Kernel;
+}
+
+/// Shared memory has this number on both vendors.
+constexpr unsigned sharedAddressSpace = 3;
+
+} // namespace kiln

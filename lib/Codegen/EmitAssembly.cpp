@@ -1,0 +1,85 @@
+// The `asm` stage.
+
+#include "Codegen/LlvmDiagnostics.h"
+#include "Codegen/Machine.h"
+#include "Codegen/Stages.h"
+#include "Support/Text.h"
+
+#include "llvm/ADT/StringExtras.h"
+
+using llvm::StringRef;
+
+namespace kiln {
+
+static bool isUndefined(const llvm::GlobalValue &symbol, Vendor vendor) {
+  if (!symbol.isDeclarationForLinker() || symbol.use_empty() ||
+      symbol.hasExternalWeakLinkage() || symbol.getName().starts_with("llvm."))
+    return false;
+  // A declaration in shared memory is how a kernel gets its dynamic share.
+  if (symbol.getAddressSpace() == sharedAddressSpace)
+    return false;
+  if (vendor == Vendor::Amd)
+    return symbol.getName() != "printf"; // Code generation lowers it.
+  // The driver has the system calls; code generation resolves the reflection.
+  return !llvm::is_contained<StringRef>({"vprintf", "malloc", "free",
+                                         "__assertfail", "__nvvm_reflect",
+                                         "__nvvm_reflect_ocl"},
+                                        symbol.getName());
+}
+
+/// LLVM compiles a call to nothing without a word.
+static llvm::Error checkDefined(const Compilation &compilation) {
+  if (compilation.options.flag(Option::AllowUndefined) ||
+      llvm::any_of(compilation.job.links, [](const Artifact &file) {
+        return file.format == Format::AmdObject;
+      }))
+    return llvm::Error::success();
+  std::vector<std::string> names;
+  std::vector<std::string> anchors;
+  for (const llvm::GlobalValue &symbol : compilation.module->global_values()) {
+    symbol.removeDeadConstantUsers();
+    if (!isUndefined(symbol, compilation.target.vendor()))
+      continue;
+    names.push_back(quoteSymbol(symbol.getName()));
+    anchors.push_back(("@" + symbol.getName()).str());
+  }
+  if (names.empty())
+    return llvm::Error::success();
+  return fail(
+      {.message = text("undefined symbol{0} {1}; define {2}, or use "
+                       "--link or --allow-undefined",
+                       names.size() == 1 ? "" : "s", listWith("and", names),
+                       names.size() == 1 ? "it" : "them"),
+       .anchors = std::move(anchors)});
+}
+
+/// LLVM puts its "Kernel info" comments into a section of their own, which
+/// would end up in the binary although it is empty.
+static std::string withoutCommentSection(StringRef assembly) {
+  std::string result;
+  while (!assembly.empty()) {
+    auto [line, rest] = assembly.split('\n');
+    if (!line.starts_with("\t.section\t.AMDGPU.csdata,"))
+      (result += line) += '\n';
+    assembly = rest;
+  }
+  return result;
+}
+
+llvm::Error emitAssembly(Compilation &compilation) {
+  KILN_TRY(checkDefined(compilation));
+  Vendor vendor = compilation.target.vendor();
+  if (vendor == Vendor::Amd)
+    watchForDroppedFunctions(*compilation.context);
+  std::string assembly =
+      compilation.machine->generateAssembly(*compilation.module);
+  if (compilation.result.failed())
+    compilation.machine->discardPasses();
+  if (vendor == Vendor::Amd && compilation.options.flag(Option::AsmVerbose))
+    assembly = withoutCommentSection(assembly);
+  compilation.produce(
+      {stageFormat(Stage::Asm, vendor), Blob(std::move(assembly))});
+  return llvm::Error::success();
+}
+
+} // namespace kiln

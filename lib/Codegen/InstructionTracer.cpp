@@ -1,0 +1,87 @@
+#include "Codegen/InstructionTracer.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/MC/MCAssembler.h"
+#include "llvm/MC/MCExpr.h"
+#include "llvm/MC/MCInst.h"
+#include "llvm/MC/MCInstrInfo.h"
+#include "llvm/MC/MCObjectStreamer.h"
+#include "llvm/MC/MCRegisterInfo.h"
+
+using llvm::StringRef;
+
+namespace kiln {
+
+bool isExpansion(const llvm::MemoryBuffer &buffer) {
+  return buffer.getBufferIdentifier() == "<instantiation>";
+}
+
+SourcePosition positionOf(const llvm::SourceMgr &sources,
+                          llvm::SMLoc location) {
+  unsigned id = sources.FindBufferContainingLoc(location);
+  if (id == 0 || isExpansion(*sources.getMemoryBuffer(id)))
+    return {};
+  auto [line, column] = sources.getLineAndColumn(location, id);
+  return {sources.getMemoryBuffer(id)->getBufferIdentifier().str(),
+          id == sources.getMainFileID() ? line - 1 : line, column};
+}
+
+/// Names look like "VGPR7", "VGPR7_HI16" or "SGPR4_SGPR5".
+static void noteRegister(StringRef name, TracedInstruction &instruction) {
+  constexpr StringRef prefixes[RegisterFileCount] = {"VGPR", "AGPR", "SGPR"};
+  for (StringRef part : llvm::split(name, '_'))
+    for (auto [prefix, count] : llvm::zip(prefixes, instruction.registers))
+      if (unsigned index = 0;
+          part.starts_with(prefix) && !part.substr(4).getAsInteger(10, index))
+        count = std::max(count, index + 1);
+}
+
+static void noteSymbols(const llvm::MCExpr &expression,
+                        TracedInstruction &instruction) {
+  if (const auto *reference =
+          llvm::dyn_cast<llvm::MCSymbolRefExpr>(&expression))
+    instruction.symbols.push_back(reference->getSymbol().getName().str());
+  if (const auto *binary = llvm::dyn_cast<llvm::MCBinaryExpr>(&expression)) {
+    noteSymbols(*binary->getLHS(), instruction);
+    noteSymbols(*binary->getRHS(), instruction);
+  }
+}
+
+void InstructionTracer::encodeInstruction(
+    const llvm::MCInst &instruction, llvm::SmallVectorImpl<char> &bytes,
+    llvm::SmallVectorImpl<llvm::MCFixup> &fixups,
+    const llvm::MCSubtargetInfo &subtarget) const {
+  encoder->encodeInstruction(instruction, bytes, fixups, subtarget);
+  // Relaxation encodes a branch once more, with no section current.
+  if (streamer->getAssemblerPtr()->hasLayout())
+    return;
+
+  TracedInstruction &entry = traced.emplace_back();
+  fragments.push_back(streamer->getCurrentFragment());
+  entry.offset = streamer->getCurFragSize();
+  SourcePosition position = positionOf(sources, instruction.getLoc());
+  entry.file = position.file;
+  entry.line = position.line;
+  StringRef opcode = tables.getMCInstrInfo()->getName(instruction.getOpcode());
+  entry.isCall = opcode.starts_with("S_SWAP") || opcode.starts_with("S_CALL") ||
+                 opcode.starts_with("S_SETPC") ||
+                 opcode.starts_with("S_SET_PC");
+  for (const llvm::MCOperand &operand : instruction) {
+    if (operand.isReg())
+      noteRegister(tables.getMCRegisterInfo()->getName(operand.getReg()),
+                   entry);
+    else if (operand.isExpr())
+      noteSymbols(*operand.getExpr(), entry);
+  }
+}
+
+std::vector<TracedInstruction> InstructionTracer::finish() {
+  const llvm::MCAssembler &assembler = *streamer->getAssemblerPtr();
+  for (auto [entry, fragment] : llvm::zip(traced, fragments)) {
+    entry.section = fragment->getParent()->getName();
+    entry.offset += assembler.getFragmentOffset(*fragment);
+  }
+  return std::move(traced);
+}
+
+} // namespace kiln

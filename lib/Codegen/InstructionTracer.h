@@ -1,0 +1,51 @@
+#pragma once
+
+#include "Codegen/Assembler.h"
+
+#include "llvm/MC/MCCodeEmitter.h"
+#include "llvm/MC/MCStreamer.h"
+#include "llvm/Support/SourceMgr.h"
+#include "llvm/Target/TargetMachine.h"
+
+namespace kiln {
+
+struct SourcePosition {
+  /// Empty for the main file.
+  std::string file;
+  uint32_t line = 0;
+  uint32_t column = 0;
+};
+/// Allows for the line that kiln puts before the main file. Inside a macro's
+/// expansion, only the file is known.
+SourcePosition positionOf(const llvm::SourceMgr &sources, llvm::SMLoc location);
+bool isExpansion(const llvm::MemoryBuffer &buffer);
+
+/// Notes the registers of each instruction on its way to the real encoder, and
+/// so sees them after macros and expressions are resolved.
+class InstructionTracer : public llvm::MCCodeEmitter {
+public:
+  InstructionTracer(std::unique_ptr<llvm::MCCodeEmitter> encoder,
+                    const llvm::TargetMachine &tables,
+                    const llvm::SourceMgr &sources)
+      : encoder(std::move(encoder)), tables(tables), sources(sources) {}
+
+  void follow(llvm::MCStreamer &output) { streamer = &output; }
+  void encodeInstruction(const llvm::MCInst &instruction,
+                         llvm::SmallVectorImpl<char> &bytes,
+                         llvm::SmallVectorImpl<llvm::MCFixup> &fixups,
+                         const llvm::MCSubtargetInfo &subtarget) const override;
+
+  /// Call once the object is written, when offsets are final.
+  std::vector<TracedInstruction> finish();
+
+private:
+  std::unique_ptr<llvm::MCCodeEmitter> encoder;
+  const llvm::TargetMachine &tables;
+  const llvm::SourceMgr &sources;
+  llvm::MCStreamer *streamer = nullptr;
+  // The interface is const.
+  mutable std::vector<TracedInstruction> traced;
+  mutable std::vector<const llvm::MCFragment *> fragments;
+};
+
+} // namespace kiln

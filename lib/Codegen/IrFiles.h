@@ -1,0 +1,31 @@
+// LLVM IR to and from bytes.
+#pragma once
+
+#include "Job/Job.h"
+
+#include "llvm/IR/Module.h"
+
+namespace kiln {
+
+/// Parses and verifies. With `vendor`, the module gets its data layout.
+llvm::Expected<std::unique_ptr<llvm::Module>>
+parseIr(const Artifact &artifact, llvm::LLVMContext &context,
+        std::optional<Vendor> vendor);
+
+/// Leaves the functions of bitcode unread until the linker asks for them.
+/// `artifact` must outlive the module.
+llvm::Expected<std::unique_ptr<llvm::Module>>
+parseLibrary(const Artifact &artifact, llvm::LLVMContext &context,
+             Vendor vendor);
+
+llvm::Error verifyIr(llvm::Module &module);
+
+/// The order of a value's uses can change the code made from it. These keep
+/// that order (if `exact`), so that reading the result back changes nothing.
+Artifact printIr(const llvm::Module &module);
+Artifact writeBitcode(const llvm::Module &module, bool exact);
+
+/// Runs an `Import` job on LLVM IR: finds the target that it names.
+llvm::Error importLlvm(const Job &job, JobResult &result);
+
+} // namespace kiln

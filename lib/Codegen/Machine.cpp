@@ -1,0 +1,138 @@
+#include "Codegen/Machine.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Analysis/RuntimeLibcallInfo.h"
+#include "llvm/Analysis/TargetLibraryInfo.h"
+#include "llvm/Analysis/TargetTransformInfo.h"
+#include "llvm/IR/Module.h"
+#include "llvm/MC/MCSubtargetInfo.h"
+#include "llvm/MC/TargetRegistry.h"
+#include "llvm/Support/TargetSelect.h"
+
+#include <list>
+
+using llvm::StringRef;
+
+namespace kiln {
+
+static const llvm::Target &lookUp(Vendor vendor) {
+  std::string error;
+  return *llvm::TargetRegistry::lookupTarget(llvm::Triple(vendorTriple(vendor)),
+                                             error);
+}
+
+const llvm::Target &llvmTarget(Vendor vendor) {
+  if (vendor == Vendor::Amd) {
+    static const llvm::Target &amd = []() -> const llvm::Target & {
+      LLVMInitializeAMDGPUTargetInfo();
+      LLVMInitializeAMDGPUTarget();
+      LLVMInitializeAMDGPUTargetMC();
+      LLVMInitializeAMDGPUAsmPrinter();
+      LLVMInitializeAMDGPUAsmParser();
+      return lookUp(Vendor::Amd);
+    }();
+    return amd;
+  }
+  static const llvm::Target &nvidia = []() -> const llvm::Target & {
+    LLVMInitializeNVPTXTargetInfo();
+    LLVMInitializeNVPTXTarget();
+    LLVMInitializeNVPTXTargetMC();
+    LLVMInitializeNVPTXAsmPrinter();
+    return lookUp(Vendor::Nvidia);
+  }();
+  return nvidia;
+}
+
+static llvm::Error checkFeatures(const Machine::Key &key,
+                                 const llvm::MCSubtargetInfo &subtarget) {
+  for (StringRef feature : key.features) {
+    StringRef name = feature;
+    if ((!name.consume_front("+") && !name.consume_front("-")) ||
+        llvm::none_of(subtarget.getAllProcessorFeatures(),
+                      [&](const auto &known) { return name == known.Key; }))
+      return fail({.message = text("LLVM {0} has no feature '{1}' for {2}",
+                                   LLVM_VERSION_MAJOR, feature, key.chip),
+                   .anchors = {feature.str()}});
+  }
+  return llvm::Error::success();
+}
+
+llvm::Expected<std::shared_ptr<Machine>> Machine::get(const Key &key) {
+  // A machine's string pools and subtargets only grow.
+  constexpr unsigned useLimit = 1000;
+  constexpr size_t machineLimit = 12;
+  static auto &newestFirst = *new std::list<std::shared_ptr<Machine>>;
+
+  auto found = llvm::find_if(
+      newestFirst, [&](const auto &machine) { return machine->key == key; });
+  if (found != newestFirst.end() && ++(*found)->uses < useLimit) {
+    newestFirst.splice(newestFirst.begin(), newestFirst, found);
+    return newestFirst.front();
+  }
+  if (found != newestFirst.end())
+    newestFirst.erase(found);
+
+  llvm::TargetOptions options;
+  options.MCOptions.AsmVerbose = key.verbose;
+  // ptxas does not take the form of `.file` that names a folder.
+  options.MCOptions.MCUseDwarfDirectory =
+      llvm::MCTargetOptions::DefaultDwarfDirectory;
+  auto machine = std::make_shared<Machine>();
+  machine->key = key;
+  machine->targetMachine.reset(
+      llvmTarget(key.vendor)
+          .createTargetMachine(
+              llvm::Triple(vendorTriple(key.vendor)), key.chip,
+              llvm::join(key.features, ","), options, llvm::Reloc::PIC_,
+              std::nullopt, static_cast<llvm::CodeGenOptLevel>(key.optLevel)));
+  KILN_TRY(checkFeatures(key, *machine->targetMachine->getMCSubtargetInfo()));
+  newestFirst.push_front(machine);
+  if (newestFirst.size() > machineLimit)
+    newestFirst.pop_back();
+  return machine;
+}
+
+void Machine::stamp(llvm::Function &function) const {
+  function.addFnAttr("target-cpu", key.chip);
+  // NVPTX has one subtarget for the whole module.
+  if (key.vendor == Vendor::Nvidia)
+    return;
+  llvm::SmallVector<StringRef> features;
+  function.getFnAttribute("target-features")
+      .getValueAsString()
+      .split(features, ',', -1, /*KeepEmpty=*/false);
+  for (StringRef feature : key.features)
+    if (!llvm::is_contained(features, feature))
+      features.push_back(feature);
+  function.addFnAttr("target-features", llvm::join(features, ","));
+}
+
+std::unique_ptr<Machine::Passes> Machine::createPasses() {
+  auto created = std::make_unique<Passes>();
+  const llvm::Triple &triple = targetMachine->getTargetTriple();
+  created->manager.add(llvm::createTargetTransformInfoWrapperPass(
+      targetMachine->getTargetIRAnalysis()));
+  created->manager.add(new llvm::TargetLibraryInfoWrapperPass(triple));
+  created->manager.add(new llvm::RuntimeLibraryInfoWrapper(triple));
+  targetMachine->addPassesToEmitFile(created->manager, created->stream, nullptr,
+                                     llvm::CodeGenFileType::AssemblyFile);
+  return created;
+}
+
+std::string Machine::generateAssembly(llvm::Module &module) {
+  // NVPTX's passes are cheap to make, and the printers keep state about debug
+  // information and module-level assembly.
+  bool reusable = key.vendor == Vendor::Amd &&
+                  module.debug_compile_units().empty() &&
+                  module.getModuleInlineAsm().empty();
+  std::unique_ptr<Passes> running =
+      reusable && passes ? std::move(passes) : createPasses();
+  running->manager.run(module);
+  std::string assembly(running->output);
+  running->output.clear();
+  if (reusable)
+    passes = std::move(running);
+  return assembly;
+}
+
+} // namespace kiln

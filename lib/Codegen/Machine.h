@@ -1,0 +1,58 @@
+#pragma once
+
+#include "Target/Target.h"
+
+#include "llvm/ADT/SmallString.h"
+#include "llvm/IR/LegacyPassManager.h"
+#include "llvm/Target/TargetMachine.h"
+
+namespace kiln {
+
+/// As clang 22.
+constexpr unsigned defaultCodeObjectVersion = 6;
+
+/// Registers the vendor's back end on first use.
+const llvm::Target &llvmTarget(Vendor vendor);
+
+/// A TargetMachine and its code generation passes. Setting these up takes
+/// longer than compiling a small kernel, so they are kept between jobs.
+class Machine {
+public:
+  /// All that LLVM's objects remember from one module to the next.
+  struct Key {
+    Vendor vendor;
+    std::string chip;
+    std::vector<std::string> features;
+    unsigned optLevel;
+    unsigned codeObjectVersion;
+    bool verbose;
+
+    bool operator==(const Key &) const = default;
+  };
+  static llvm::Expected<std::shared_ptr<Machine>> get(const Key &key);
+
+  llvm::TargetMachine &llvm() { return *targetMachine; }
+
+  /// Names the chip and features on `function`. Its own feature list would
+  /// otherwise hide the machine's, and a dump would not tell its target.
+  void stamp(llvm::Function &function) const;
+
+  std::string generateAssembly(llvm::Module &module);
+  /// After an error, LLVM's passes may be in any state.
+  void discardPasses() { passes.reset(); }
+
+private:
+  struct Passes {
+    llvm::SmallString<0> output;
+    llvm::raw_svector_ostream stream{output};
+    llvm::legacy::PassManager manager;
+  };
+  std::unique_ptr<Passes> createPasses();
+
+  Key key;
+  unsigned uses = 0;
+  std::unique_ptr<llvm::TargetMachine> targetMachine;
+  std::unique_ptr<Passes> passes;
+};
+
+} // namespace kiln

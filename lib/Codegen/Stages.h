@@ -1,0 +1,25 @@
+// The steps that the vendors' stage tables are made of.
+#pragma once
+
+#include "Codegen/Compilation.h"
+
+namespace kiln {
+
+/// Checks freshly parsed IR against the target, and stamps it with the
+/// target's settings. Doing so twice changes nothing.
+llvm::Error conformToTarget(Compilation &compilation);
+/// What `--fast-math` and `--ftz` do to the user's own code.
+void applyMathOptions(Compilation &compilation);
+
+/// Links `--link` files, then the vendor's device libraries.
+llvm::Error linkLibraries(Compilation &compilation);
+llvm::Error linkDeviceLibraries(Compilation &compilation);
+llvm::Error optimize(Compilation &compilation);
+llvm::Error emitAssembly(Compilation &compilation);
+
+llvm::Error assembleAmd(Compilation &compilation);
+llvm::Error linkCodeObject(Compilation &compilation);
+
+llvm::Error assemblePtx(Compilation &compilation);
+
+} // namespace kiln

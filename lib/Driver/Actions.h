@@ -1,0 +1,11 @@
+// What a request can ask for. Problems come back as the error or in `result`.
+#pragma once
+
+#include "Driver/Context.h"
+
+namespace kiln {
+
+llvm::Error compile(const Context &context, Result &result);
+llvm::Error inspect(const Context &context, Result &result);
+
+} // namespace kiln

@@ -1,0 +1,85 @@
+#include "Driver/Outputs.h"
+
+#include "llvm/ADT/StringSwitch.h"
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/Path.h"
+
+namespace fs = llvm::sys::fs;
+using llvm::StringRef;
+
+namespace kiln {
+
+StringRef emitKind(const Options &options) {
+  if (options.has(Option::Emit))
+    return options.text(Option::Emit);
+  std::string extension =
+      llvm::sys::path::extension(options.text(Option::Output)).lower();
+  return llvm::StringSwitch<StringRef>(extension)
+      .Cases({".ll", ".bc"}, "optimized")
+      .Cases({".s", ".ptx"}, "asm")
+      .Case(".o", "object")
+      .Default("binary");
+}
+
+static bool isAnInput(const Request &request, const std::string &path) {
+  return fs::is_regular_file(path) &&
+         llvm::any_of(request.inputs, [&](const Input &input) {
+           return !input.bytes && fs::equivalent(input.name, path);
+         });
+}
+
+static std::string pathOf(const Context &context, const OutputFile &file,
+                          bool intoFolder) {
+  StringRef output = context.options.text(Option::Output);
+  if (intoFolder)
+    return joinPath(output, file.stem + file.extension);
+  if (!output.empty())
+    return output.str();
+  std::string path = file.shortStem + file.extension;
+  return isAnInput(context.request, path) ? file.stem + file.extension : path;
+}
+
+llvm::Error writeOutputs(const Context &context,
+                         llvm::ArrayRef<OutputFile> files, Result &result) {
+  StringRef output = context.options.text(Option::Output);
+  if (output.empty() && !context.request.writeByDefault)
+    return llvm::Error::success();
+  if (output == "-") {
+    if (files.size() != 1 || context.request.scope != Scope::Whole)
+      return wrongUsage("'-o -' is for a command that makes a single file");
+    result.standardOutput = files[0].bytes;
+    return llvm::Error::success();
+  }
+  bool discards = output == "/dev/null";
+  bool intoFolder = !discards && (files.size() > 1 || output.ends_with("/") ||
+                                  fs::is_directory(output));
+  KILN_TRY(createFolders(intoFolder ? output
+                                    : llvm::sys::path::parent_path(output)));
+
+  FileTransaction transaction;
+  auto add = [&](const std::string &path, const Blob &bytes,
+                 bool executable) -> llvm::Error {
+    if (isAnInput(context.request, path))
+      return failIn(path, "the output would overwrite this input; choose "
+                          "another with -o");
+    return transaction.add(path, bytes, executable);
+  };
+  std::vector<std::string> paths;
+  for (const OutputFile &file : files) {
+    StringRef path = paths.emplace_back(pathOf(context, file, intoFolder));
+    KILN_TRY(add(path.str(), file.bytes, file.executable));
+    path.consume_back(llvm::sys::path::extension(path));
+    for (const auto &[stage, artifact] : file.kept)
+      if (!discards)
+        KILN_TRY(add(text("{0}.{1}{2}", path, stageName(stage),
+                          infoOf(artifact.format).extension),
+                     artifact.bytes, false));
+  }
+  KILN_TRY(transaction.commit());
+  for (auto [file, path] : llvm::zip(files, paths))
+    for (size_t module : file.modules)
+      result.report.modules[module].output = path;
+  return llvm::Error::success();
+}
+
+} // namespace kiln

@@ -1,0 +1,55 @@
+// Which file takes the place of which stage.
+#pragma once
+
+#include "Driver/Unit.h"
+#include "Job/Request.h"
+
+#include <set>
+
+namespace kiln {
+
+struct StageFile {
+  Stage stage;
+  SourceFile file;
+  /// It was named for the request as a whole, not found in a unit's folder.
+  bool loose = false;
+};
+
+class Replacements {
+public:
+  /// Checks the `replace` option and reads its STAGE=FILE values.
+  static llvm::Expected<Replacements> read(const Options &options);
+
+  bool empty() const { return folders.empty() && files.empty(); }
+
+  struct Query {
+    /// The folder within a dump.
+    std::string dumpPath;
+    Target target;
+    Stage first;
+    Stage last;
+    /// STAGE=FILE values are for whole modules, not the parts of a split one.
+    bool takesLooseFiles;
+    /// A file for another target is then not an error.
+    bool oneOfSeveralTargets;
+  };
+  /// The latest stage's file. Earlier ones that it hides get a warning in
+  /// `built`.
+  llvm::Expected<std::optional<StageFile>> choose(const Query &query,
+                                                  BuiltUnit &built) const;
+
+  /// Reports each replacement that is not among `settled`. Edits for modules
+  /// other than `modules` count against `strict-replace` only if `complete`.
+  void reportUnused(const std::set<std::string> &settled,
+                    const std::set<std::string> &modules, bool complete,
+                    Result &result) const;
+
+private:
+  llvm::Expected<std::vector<StageFile>> candidates(const Query &query) const;
+
+  std::vector<std::string> folders;
+  std::vector<StageFile> files;
+  bool strict = false;
+};
+
+} // namespace kiln

@@ -1,0 +1,41 @@
+// Finds the vendors' files. An option names the only place to look; without
+// one, the usual places are tried in order.
+#pragma once
+
+#include "Job/Job.h"
+
+namespace kiln {
+
+struct Search {
+  /// Empty if nothing was found.
+  std::string found;
+  /// The places tried, and how to get the tool.
+  std::string advice;
+};
+
+class Toolchain {
+public:
+  Toolchain(const Options &options, const Environment &environment)
+      : options(options), environment(environment) {}
+
+  /// The folder of ocml.bc and ockl.bc.
+  Search amdLibraries() const;
+  Search libdevice() const;
+  /// ptxas, or `ptxCompilerLibrary()`.
+  Search ptxas() const;
+  static std::string ptxCompilerLibrary();
+
+  /// Those that `job`, a compile for `vendor`, could come to need.
+  Tools toolsFor(const Job &job, Vendor vendor) const;
+
+private:
+  std::vector<std::string> rocmRoots() const;
+  /// Those that the user chose, by option or variable.
+  std::vector<std::string> chosenCudaRoots() const;
+  std::vector<std::string> cudaRoots() const;
+
+  const Options &options;
+  const Environment &environment;
+};
+
+} // namespace kiln

@@ -1,0 +1,49 @@
+#pragma once
+
+#include "Job/Report.h"
+
+namespace kiln {
+
+/// A file of the user's, with the name that messages give it.
+struct SourceFile {
+  std::string name;
+  Artifact content;
+};
+
+/// One module for one target, ready for the stages.
+struct Unit {
+  std::string module;
+  Target target;
+  SourceFile source;
+  /// The request's options, over those that the input asks for.
+  Options options;
+  /// The source, or what a front end made of it.
+  Artifact code;
+  std::vector<SourceFile> links;
+
+  // From the front end, if there was one.
+  bool frontEndCached = true;
+  std::vector<Timing> frontEndTimings;
+
+  Stage firstStage() const { return infoOf(code.format).stage; }
+};
+
+/// What became of a unit.
+struct BuiltUnit {
+  ModuleReport report;
+  std::vector<Diagnostic> diagnostics;
+  /// Those that were asked for, in the order of the stages.
+  std::vector<StageProduct> products;
+  /// The replacements that were used or already reported.
+  std::vector<std::string> settledReplacements;
+
+  bool failed() const { return hasError(diagnostics); }
+};
+
+/// Gives a worker's diagnostic the name of the file that it is about, and a
+/// line in that file.
+void attribute(Diagnostic &diagnostic, const SourceFile &input,
+               llvm::ArrayRef<SourceFile> links = {},
+               const SourceFile *replacement = nullptr);
+
+} // namespace kiln

@@ -1,0 +1,152 @@
+#include "Driver/WorkerPool.h"
+
+#include "Driver/Installation.h"
+#include "Support/Channel.h"
+#include "Support/Process.h"
+#include "Support/Wire.h"
+
+#include "llvm/ADT/ScopeExit.h"
+
+#include <fcntl.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+namespace kiln {
+
+class Worker {
+public:
+  static llvm::Expected<std::unique_ptr<Worker>>
+  start(const std::vector<std::string> &arguments);
+
+  Worker(std::vector<std::string> arguments, Process process, Descriptor socket,
+         Descriptor output)
+      : arguments(std::move(arguments)), process(std::move(process)),
+        socket(std::move(socket)), output(std::move(output)) {}
+
+  llvm::Expected<bool> send(llvm::StringRef job, const Deadline &deadline) {
+    return sendMessage(socket.get(), job, deadline);
+  }
+  llvm::Expected<JobResult> receive(const Deadline &deadline);
+
+  /// LLVM's options are global, so a worker serves only one set of them.
+  const std::vector<std::string> arguments;
+
+private:
+  std::string takeOutput();
+
+  Process process;
+  PrivateDescriptor socket;
+  /// What LLVM prints lands here, and so survives a crash.
+  Descriptor output;
+};
+
+llvm::Expected<std::unique_ptr<Worker>>
+Worker::start(const std::vector<std::string> &arguments) {
+  int ends[2];
+  if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
+    return fail("cannot create a socket: {0}", lastError());
+  Descriptor ours(ends[0]);
+  Descriptor theirs(ends[1]);
+  KILN_ASSIGN(Descriptor output, createMemoryFile());
+  ::fcntl(output.get(), F_SETFL, O_APPEND);
+
+  Command command{{workerPath()}};
+  llvm::append_range(command.arguments, arguments);
+  static_assert(workerSocket == 3);
+  KILN_ASSIGN(
+      Process process,
+      Process::start(command, {-1, output.get(), output.get(), theirs.get()}));
+  return std::make_unique<Worker>(arguments, std::move(process),
+                                  std::move(ours), std::move(output));
+}
+
+std::string Worker::takeOutput() {
+  std::string printed = readAll(output.get()).value_or("");
+  if (!printed.empty())
+    std::ignore = ::ftruncate(output.get(), 0);
+  return printed;
+}
+
+llvm::Expected<JobResult> Worker::receive(const Deadline &deadline) {
+  KILN_ASSIGN(std::optional<Blob> reply,
+              receiveMessage(socket.get(), deadline));
+  if (!reply) {
+    std::string end = process.wait();
+    std::string printed = takeOutput();
+    llvm::StringRef lastLine = llvm::StringRef(printed).rtrim();
+    lastLine = lastLine.substr(lastLine.rfind('\n') + 1);
+    return fail("the compiler process {0}{1}{2}",
+                end.empty() ? "ended early" : end, lastLine.empty() ? "" : ": ",
+                lastLine);
+  }
+  std::optional<JobResult> result = wire::decode<JobResult>(*reply);
+  if (!result)
+    return fail("{0} is from another build of kiln", workerPath());
+  result->log.insert(0, takeOutput());
+  return std::move(*result);
+}
+
+WorkerPool::WorkerPool() = default;
+WorkerPool::~WorkerPool() = default;
+
+llvm::Expected<std::unique_ptr<Worker>>
+WorkerPool::acquire(const Arguments &arguments, unsigned limit,
+                    llvm::function_ref<Deadline()> makeDeadline) {
+  // Declared first, so that it is stopped after the lock is released.
+  std::unique_ptr<Worker> surplus;
+  std::unique_lock lock(mutex);
+  KILN_TRY(makeDeadline().checkCancelled());
+  while (running >= limit) {
+    released.wait_for(lock, Deadline::checkInterval);
+    KILN_TRY(makeDeadline().checkCancelled());
+  }
+  ++running;
+  for (auto worker = idle.rbegin(); worker != idle.rend(); ++worker) {
+    if ((*worker)->arguments != arguments)
+      continue;
+    std::unique_ptr<Worker> taken = std::move(*worker);
+    idle.erase(std::next(worker).base());
+    return taken;
+  }
+  if (!idle.empty() && running + idle.size() > limit) {
+    surplus = std::move(idle.front());
+    idle.erase(idle.begin());
+  }
+  return nullptr;
+}
+
+void WorkerPool::release(std::unique_ptr<Worker> worker) {
+  std::scoped_lock lock(mutex);
+  --running;
+  if (worker)
+    idle.push_back(std::move(worker));
+  released.notify_all();
+}
+
+llvm::Expected<JobResult>
+WorkerPool::run(const Job &job, unsigned limit,
+                llvm::function_ref<Deadline()> makeDeadline) {
+  const Arguments &arguments = job.options.list(Option::Mllvm);
+  KILN_ASSIGN(std::unique_ptr<Worker> worker,
+              acquire(arguments, limit, makeDeadline));
+  bool reusable = false;
+  llvm::scope_exit giveBack(
+      [&] { release(reusable ? std::move(worker) : nullptr); });
+
+  Deadline deadline = makeDeadline();
+  std::string message = wire::encode(job);
+  // A worker that died while idle is no fault of this job's.
+  bool sent = false;
+  if (worker) {
+    KILN_ASSIGN(sent, worker->send(message, deadline));
+  }
+  if (!sent) {
+    KILN_ASSIGN(worker, Worker::start(arguments));
+    KILN_TRY(worker->send(message, deadline).takeError());
+  }
+  KILN_ASSIGN(JobResult result, worker->receive(deadline));
+  reusable = !result.retireWorker;
+  return result;
+}
+
+} // namespace kiln

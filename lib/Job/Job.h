@@ -1,0 +1,159 @@
+// What the driver asks of a worker, and what it gets back. A job holds bytes
+// and never the user's file names, so that its hash can be a cache key.
+#pragma once
+
+#include "Job/Artifact.h"
+#include "Job/Options.h"
+#include "Support/Digest.h"
+
+namespace kiln {
+
+/// Where a worker finds its socket.
+constexpr int workerSocket = 3;
+
+/// The names by which a worker's diagnostics refer to a job's files.
+constexpr llvm::StringLiteral inputLabel = "<input>";
+constexpr llvm::StringLiteral replacementLabel = "<replacement>";
+inline std::string linkLabel(size_t index) { return text("<link {0}>", index); }
+
+enum class Task : uint8_t {
+  /// Lists the modules and targets of MLIR or LLVM IR, and translates MLIR.
+  Import,
+  /// Runs one module through the stages for one target.
+  Compile,
+};
+
+/// The vendor's files. They enter cache keys by content.
+struct Tools {
+  /// The folder of ocml.bc and ockl.bc, or libdevice's file.
+  std::string deviceLibraries;
+  /// ptxas, or kiln's module around libnvptxcompiler.
+  std::string ptxas;
+  bool ptxasIsLibrary = false;
+  /// The places searched and how to get the tool, should that be needed.
+  std::string deviceLibraryAdvice;
+  std::string ptxasAdvice;
+
+  auto fields() {
+    return std::tie(deviceLibraries, ptxas, ptxasIsLibrary, deviceLibraryAdvice,
+                    ptxasAdvice);
+  }
+};
+
+struct Replacement {
+  Stage stage = Stage::Ir;
+  Artifact artifact;
+  /// It may be meant for another module: skip it if it shares no kernel.
+  bool tentative = false;
+
+  auto fields() { return std::tie(stage, artifact, tentative); }
+};
+
+struct Job {
+  Task task = Task::Compile;
+  /// One for `Compile`. For `Import`, none means the input's own.
+  std::vector<std::string> targets;
+  Options options;
+  Artifact input;
+  /// The input's name, given only where debug information has to hold it.
+  std::string sourceName;
+  /// The stage whose product `input` is.
+  Stage first = Stage::Ir;
+  Stage last = Stage::Binary;
+  /// The stages whose products to return.
+  std::vector<Stage> wanted;
+  /// Return the last stage's IR as bitcode.
+  bool bitcode = false;
+  /// Return the last stage's IR as independent `parts`.
+  bool partition = false;
+  /// LLVM IR to link from, and AMD objects to link in.
+  std::vector<Artifact> links;
+  std::optional<Replacement> replacement;
+  /// Given only if assembly includes other files.
+  std::vector<std::string> includeFolders;
+  Tools tools;
+
+  auto fields() {
+    return std::tie(task, targets, options, input, sourceName, first, last,
+                    wanted, bitcode, partition, links, replacement,
+                    includeFolders, tools);
+  }
+};
+
+struct Timing {
+  std::string step;
+  double milliseconds = 0;
+
+  auto fields() { return std::tie(step, milliseconds); }
+};
+
+struct StageProduct {
+  Stage stage = Stage::Ir;
+  Artifact artifact;
+
+  auto fields() { return std::tie(stage, artifact); }
+};
+
+/// One module for one target, as `Import` found it.
+struct ImportedModule {
+  /// Empty if the input does not name it.
+  std::string name;
+  std::string target;
+  /// What the input asks for; explicit options win over these.
+  Options options;
+  /// Empty if it is the job's input itself.
+  Artifact ir;
+  /// Libraries that the input embeds.
+  std::vector<Artifact> links;
+
+  auto fields() { return std::tie(name, target, options, ir, links); }
+};
+
+/// Kernels that can be compiled without the rest of their module.
+struct ModulePart {
+  /// The first kernel's name.
+  std::string name;
+  Blob bitcode;
+
+  auto fields() { return std::tie(name, bitcode); }
+};
+
+/// A file that a job read by itself, which a cache hit has to check.
+struct FileRead {
+  std::string path;
+  Digest digest;
+
+  auto fields() { return std::tie(path, digest); }
+};
+
+struct JobResult {
+  std::vector<Diagnostic> diagnostics;
+  std::string log;
+  std::vector<Timing> timings;
+  /// After a failure, those of the stages that did finish.
+  std::vector<StageProduct> products;
+  std::vector<std::string> kernelNames;
+  std::vector<ImportedModule> modules;
+  std::vector<ModulePart> parts;
+  std::vector<FileRead> filesRead;
+  bool replaced = false;
+  /// The worker's state is in doubt, so it must not get another job.
+  bool retireWorker = false;
+  /// It depends on more than its job and `filesRead`, so it is not cached.
+  bool irreproducible = false;
+
+  auto fields() {
+    return std::tie(diagnostics, log, timings, products, kernelNames, modules,
+                    parts, filesRead, replaced, retireWorker);
+  }
+
+  bool failed() const { return hasError(diagnostics); }
+  const Artifact *product(Stage stage) const {
+    for (const StageProduct &product : products)
+      if (product.stage == stage)
+        return &product.artifact;
+    return nullptr;
+  }
+};
+
+} // namespace kiln

@@ -1,0 +1,70 @@
+#pragma once
+
+#include "Job/Report.h"
+
+#include <atomic>
+#include <set>
+
+namespace kiln {
+
+struct Input {
+  /// A path, unless `bytes` is set.
+  std::string name;
+  std::optional<Blob> bytes;
+};
+
+/// How much of the user's work a request is, which decides whether a
+/// replacement that it does not use is a fault.
+enum class Scope : uint8_t {
+  /// All of it: a command.
+  Whole,
+  /// A call from a program that may compile other modules too.
+  Call,
+  /// A line of a batch, which checks replacements at its end.
+  BatchLine,
+};
+
+struct Request {
+  std::string action;
+  std::vector<Input> inputs;
+  Options options;
+  Scope scope = Scope::Call;
+  /// With no `output` option, write files into the current folder.
+  bool writeByDefault = false;
+  const std::atomic<bool> *cancelled = nullptr;
+};
+
+struct NamedArtifact {
+  /// "MODULE/TARGET/KIND", or "KIND" for a package.
+  std::string name;
+  Blob bytes;
+};
+
+struct Result {
+  Status status = Status::Success;
+  Report report;
+  std::vector<NamedArtifact> artifacts;
+  /// What `-o -` asks for; only the command prints it.
+  std::optional<Blob> standardOutput;
+  /// The replacements that were used or already reported.
+  std::set<std::string> settledReplacements;
+
+  /// Records a failure. The first one decides the status.
+  void fail(llvm::Error error) {
+    Status cause = takeDiagnostics(std::move(error), report.diagnostics);
+    if (status == Status::Success)
+      status = cause;
+  }
+  void add(Diagnostic diagnostic) {
+    if (diagnostic.severity == Severity::Error && status == Status::Success)
+      status = Status::Failed;
+    // Several targets often run into the same thing.
+    if (!llvm::is_contained(report.diagnostics, diagnostic))
+      report.diagnostics.push_back(std::move(diagnostic));
+  }
+  void warn(std::string message, std::string file = "") {
+    add({Severity::Warning, std::move(message), std::move(file)});
+  }
+};
+
+} // namespace kiln

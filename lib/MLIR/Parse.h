@@ -1,0 +1,35 @@
+#pragma once
+
+#include "Job/Job.h"
+
+#include "mlir/IR/BuiltinOps.h"
+#include "mlir/IR/Diagnostics.h"
+#include "mlir/IR/OwningOpRef.h"
+
+namespace kiln {
+
+/// A job's MLIR input, in a context that is kept warm between jobs.
+class ParsedMlir {
+public:
+  /// MLIR's warnings go to `result`.
+  ParsedMlir(const Job &job, JobResult &result);
+  ParsedMlir(const ParsedMlir &) = delete;
+  ParsedMlir &operator=(const ParsedMlir &) = delete;
+
+  llvm::Expected<mlir::ModuleOp> parse();
+
+  /// The error that MLIR reported for the operation that just failed.
+  llvm::Error takeError();
+  llvm::Error failAt(mlir::Operation *operation, std::string message) const;
+
+private:
+  Diagnostic locate(mlir::Location location, std::string message) const;
+
+  const Job &job;
+  std::shared_ptr<mlir::MLIRContext> context;
+  std::optional<Diagnostic> firstError;
+  mlir::ScopedDiagnosticHandler handler;
+  mlir::OwningOpRef<mlir::ModuleOp> root;
+};
+
+} // namespace kiln

@@ -1,0 +1,127 @@
+#include "MLIR/Translate.h"
+
+#include "MLIR/Lower.h"
+
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
+#include "mlir/Dialect/LLVMIR/ROCDLDialect.h"
+#include "mlir/Dialect/LLVMIR/Transforms/Passes.h"
+#include "mlir/Pass/PassManager.h"
+#include "mlir/Target/LLVMIR/Export.h"
+
+using namespace mlir;
+
+namespace kiln {
+
+constexpr StringLiteral ireeBlockSize = "llvmgpu_workgroup_size";
+
+/// Takes a dense array, dense elements, or an array of integers.
+static std::optional<SmallVector<int32_t, 3>> readBlockSize(Attribute given) {
+  SmallVector<int64_t, 3> sizes;
+  if (auto dense = dyn_cast<DenseI32ArrayAttr>(given))
+    llvm::append_range(sizes, dense.asArrayRef());
+  else if (auto wide = dyn_cast<DenseI64ArrayAttr>(given))
+    llvm::append_range(sizes, wide.asArrayRef());
+  else if (auto elements = dyn_cast<DenseIntElementsAttr>(given))
+    for (const APInt &size : elements)
+      sizes.push_back(size.trySExtValue().value_or(0));
+  else if (auto array = dyn_cast<ArrayAttr>(given))
+    for (Attribute size : array)
+      sizes.push_back(isa<IntegerAttr>(size)
+                          ? cast<IntegerAttr>(size).getValue().getSExtValue()
+                          : 0);
+  if (sizes.empty() || sizes.size() > 3 ||
+      llvm::any_of(sizes, [](int64_t size) { return size < 1 || size > 1024; }))
+    return std::nullopt;
+  sizes.resize(3, 1);
+  if (sizes[0] * sizes[1] * sizes[2] > 1024)
+    return std::nullopt;
+  return SmallVector<int32_t, 3>(sizes.begin(), sizes.end());
+}
+
+/// Turns any of the ways to mark a kernel and its size into the vendor's own.
+static llvm::Error markKernel(ParsedMlir &input, LLVM::LLVMFuncOp function,
+                              Vendor vendor) {
+  bool amd = vendor == Vendor::Amd;
+  bool isKernel = function->hasAttr(ireeBlockSize);
+  for (StringRef mark : {"gpu.kernel", "rocdl.kernel", "nvvm.kernel"})
+    isKernel |= function->removeAttr(mark) != nullptr;
+  if (!isKernel || function.isExternal())
+    return llvm::Error::success();
+  Builder builder(function.getContext());
+  function->setAttr(amd ? "rocdl.kernel" : "nvvm.kernel",
+                    builder.getUnitAttr());
+
+  StringRef required = amd ? "rocdl.reqd_work_group_size" : "nvvm.reqntid";
+  for (StringRef name :
+       {StringRef("gpu.known_block_size"), StringRef(ireeBlockSize),
+        StringRef("nvvm.reqntid"), StringRef("rocdl.reqd_work_group_size")}) {
+    Attribute given = function->removeAttr(name);
+    if (!given)
+      continue;
+    auto sizes = readBlockSize(given);
+    if (!sizes)
+      return input.failAt(function,
+                          text("{0} must be one to three positive integers, "
+                               "with a product of at most 1024",
+                               name));
+    // PTX does not allow a maximum beside a required size.
+    if (!amd)
+      function->removeAttr("nvvm.maxntid");
+    function->setAttr(required, builder.getDenseI32ArrayAttr(*sizes));
+    if (amd)
+      function->setAttr(
+          "rocdl.flat_work_group_size",
+          builder.getStringAttr(
+              text("{0},{0}", (*sizes)[0] * (*sizes)[1] * (*sizes)[2])));
+  }
+  return llvm::Error::success();
+}
+
+static LogicalResult addLineTables(gpu::GPUModuleOp module, Vendor vendor) {
+  PassManager passes(module.getContext());
+  passes.enableVerifier(false);
+  // ptxas does not optimise PTX that has debug sections.
+  passes.addPass(LLVM::createDIScopeForLLVMFuncOpPass(
+      {vendor == Vendor::Amd ? LLVM::DIEmissionKind::LineTablesOnly
+                             : LLVM::DIEmissionKind::DebugDirectivesOnly}));
+  return passes.run(module->getParentOp());
+}
+
+llvm::Expected<std::unique_ptr<llvm::Module>>
+translate(ParsedMlir &input, gpu::GPUModuleOp module, const Target &target,
+          const Options &options, llvm::LLVMContext &context) {
+  if (findUnlowered(module)) {
+    unsigned waveSize = target.amd ? options.integer(Option::WaveSize)
+                                         .value_or(target.amd->family.waveSize)
+                                   : 32;
+    if (failed(lower(module, target, waveSize)))
+      return input.takeError();
+    if (Operation *left = findUnlowered(module))
+      return input.failAt(left,
+                          text("cannot lower '{0}' for {1}",
+                               left->getName().getStringRef(), target.id()));
+  }
+
+  MLIRContext *dialects = module.getContext();
+  dialects->getOrLoadDialect(target.amd ? "rocdl" : "nvvm");
+  for (auto function : module.getOps<LLVM::LLVMFuncOp>())
+    KILN_TRY(markKernel(input, function, target.vendor()));
+  // Translation takes default alignments and offsets from the layout.
+  module->setAttr(
+      LLVM::LLVMDialect::getDataLayoutAttrName(),
+      StringAttr::get(
+          dialects,
+          llvm::Triple(vendorTriple(target.vendor())).computeDataLayout()));
+  if (options.flag(Option::Debug) &&
+      failed(addLineTables(module, target.vendor())))
+    return input.takeError();
+
+  // The `ir` stage verifies it.
+  auto translated = translateModuleToLLVMIR(module, context, "kiln",
+                                            /*disableVerification=*/true);
+  if (!translated)
+    return input.takeError();
+  return translated;
+}
+
+} // namespace kiln

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "Support/Blob.h"
+#include "Support/Diagnostic.h"
+
+#include "llvm/ADT/ArrayRef.h"
+
+namespace kiln {
+
+/// UTF-8 with LF line ends, from text that may have a byte-order mark, be
+/// UTF-16, or end its lines with CRLF or CR.
+Blob normalizeText(const Blob &bytes);
+
+/// The choice closest to `word`; empty if none is close.
+std::string nearest(llvm::StringRef word, llvm::ArrayRef<std::string> choices);
+
+/// "a", "a or b", "a, b or c".
+std::string listWith(llvm::StringRef conjunction,
+                     llvm::ArrayRef<std::string> items);
+/// "1 wave", "2 waves".
+std::string countOf(uint64_t count, llvm::StringRef noun);
+/// "512 B", "1.5 MiB".
+std::string humanSize(uint64_t bytes);
+
+/// Replaces control characters, so that a name from a file cannot steer a
+/// terminal. Tabs and line ends stay if `keepLayout` is set.
+std::string printable(llvm::StringRef text, bool keepLayout = false);
+/// Makes `name` a single, visible path component.
+std::string safeFileName(llvm::StringRef name);
+/// `text` with invalid UTF-8 replaced, as JSON needs.
+std::string validUtf8(llvm::StringRef text);
+
+/// The number, from 1, of the line that holds byte `offset`.
+uint32_t lineAt(llvm::StringRef source, size_t offset);
+/// Gives `diagnostic` the line of its first anchor that occurs in `source`,
+/// unless it has a line, then an excerpt of that line.
+void locateInSource(Diagnostic &diagnostic, llvm::StringRef source);
+
+} // namespace kiln

@@ -1,0 +1,224 @@
+#include "Target/Occupancy.h"
+
+#include "Support/Text.h"
+
+#include "llvm/Support/MathExtras.h"
+
+using llvm::alignTo;
+using llvm::divideCeil;
+
+namespace kiln {
+
+llvm::StringRef limitName(Limit limit) {
+  constexpr llvm::StringRef names[] = {"registers", "sgprs", "shared",
+                                       "block_size"};
+  return names[static_cast<size_t>(limit)];
+}
+
+namespace {
+constexpr uint64_t unlimited = 1 << 20;
+
+/// The waves that each resource would allow by itself.
+struct Bounds {
+  uint64_t registers = unlimited;
+  uint64_t sgprs = unlimited;
+  uint64_t shared = unlimited;
+  uint64_t blockSize = unlimited;
+
+  uint64_t of(Limit limit) const {
+    return std::array{registers, sgprs, shared,
+                      blockSize}[static_cast<size_t>(limit)];
+  }
+  unsigned waves() const {
+    return std::min({registers, sgprs, shared, blockSize});
+  }
+};
+} // namespace
+
+static unsigned wavesBySgprs(unsigned sgprs) {
+  if (sgprs <= 80)
+    return 10;
+  if (sgprs <= 88)
+    return 9;
+  return sgprs <= 100 ? 8 : 7;
+}
+
+static Bounds amdBounds(const AmdFamily &family, const Demand &demand) {
+  bool wgp = family.hasWgp && demand.wgpMode;
+  unsigned simds = family.hasWgp && !wgp ? 2 : 4;
+  unsigned wavesPerGroup = divideCeil(demand.blockSize, demand.waveSize);
+  auto wavesFor = [&](uint64_t groups) {
+    return divideCeil(groups * wavesPerGroup, simds);
+  };
+  Bounds bounds;
+
+  // A wave64 on a wave32 chip takes two of each register.
+  unsigned width = std::max(1U, demand.waveSize / family.waveSize);
+  bounds.registers = family.vgprsPerSimd /
+                     alignTo(uint64_t(std::max(1U, demand.registers)) * width,
+                             family.vgprGranule);
+  if (bounds.registers * simds < wavesPerGroup)
+    bounds.registers = 0;
+  if (family.allocatesSgprs())
+    bounds.sgprs = wavesBySgprs(demand.sgprs);
+
+  // A WGP pools the LDS of both its units, but a group may use only one's.
+  if (demand.sharedBytes > family.ldsPerComputeUnit)
+    bounds.shared = 0;
+  else if (demand.sharedBytes > 0)
+    bounds.shared =
+        wavesFor(uint64_t(family.ldsPerComputeUnit) * (wgp ? 2 : 1) /
+                 alignTo(demand.sharedBytes, family.ldsGranule));
+
+  unsigned groups = family.wavesPerSimd * simds / wavesPerGroup;
+  // Each group of several waves takes one of the unit's barriers.
+  if (wavesPerGroup > 1)
+    groups = std::min(groups, wgp ? 32U : 16U);
+  bounds.blockSize = wavesFor(groups);
+  return bounds;
+}
+
+static Bounds nvidiaBounds(const NvidiaChip &chip, const Demand &demand) {
+  constexpr uint64_t registersPerSm = 65536;
+  constexpr uint64_t registerGranule = 256;
+  uint64_t warpsPerBlock = divideCeil(demand.blockSize, 32U);
+  Bounds bounds;
+
+  if (demand.registers > 0) {
+    // Each of the SM's partitions has its own share of the registers.
+    uint64_t partitions = chip.sm == 60 ? 2 : 4;
+    uint64_t perWarp = alignTo(demand.registers * 32ULL, registerGranule);
+    uint64_t warps = registersPerSm / partitions / perWarp * partitions;
+    uint64_t perBlockLimit = chip.sm == 53 || chip.sm == 62 ? 32768 : 65536;
+    bounds.registers = perWarp * alignTo(warpsPerBlock, 4) > perBlockLimit
+                           ? 0
+                           : warps / warpsPerBlock * warpsPerBlock;
+  }
+
+  uint64_t reserved = chip.sm >= 80 ? 1024 : 0;
+  uint64_t shared =
+      alignTo(demand.sharedBytes + reserved, chip.sm >= 80 ? 128 : 256);
+  if (chip.sm < 70 && shared > 48ULL * 1024)
+    bounds.shared = 0;
+  else if (demand.sharedBytes > 0)
+    bounds.shared = chip.sharedKibPerSm * 1024ULL / shared * warpsPerBlock;
+
+  uint64_t blocks =
+      std::min<uint64_t>(chip.blocksPerSm, chip.warpsPerSm / warpsPerBlock);
+  if (chip.barriersPerSm && demand.barriers)
+    blocks = std::min<uint64_t>(blocks, chip.barriersPerSm / demand.barriers);
+  bounds.blockSize = blocks * warpsPerBlock;
+  return bounds;
+}
+
+static Bounds boundsFor(const Target &target, const Demand &demand) {
+  Bounds bounds = target.amd ? amdBounds(target.amd->family, demand)
+                             : nvidiaBounds(*target.nvidia, demand);
+  if (demand.blockSize > demand.maxBlockSize)
+    bounds.blockSize = 0;
+  return bounds;
+}
+
+/// Lowers `amount`, a member of `demand`, as little as it takes for `limit` to
+/// allow more than `waves`. Returns by how much.
+template <typename Amount>
+static uint64_t relieve(const Target &target, Demand &demand, Amount &amount,
+                        Limit limit, unsigned waves) {
+  Amount before = amount;
+  Amount enough = 0;
+  for (Amount tooMuch = before; tooMuch - enough > 1;) {
+    amount = enough + ((tooMuch - enough) / 2);
+    (boundsFor(target, demand).of(limit) > waves ? enough : tooMuch) = amount;
+  }
+  amount = enough;
+  return before - enough;
+}
+
+/// Moves to the closest block size whose own bound is above `waves`,
+/// preferring one that raises occupancy with no further change.
+static bool relieveBlockSize(const Target &target, Demand &demand,
+                             unsigned waves) {
+  constexpr unsigned largestBlock = 1024;
+  if (demand.blockSize > demand.maxBlockSize) {
+    demand.blockSize = demand.maxBlockSize;
+    return true;
+  }
+  std::optional<std::tuple<bool, int, unsigned>> best;
+  Demand trial = demand;
+  trial.maxBlockSize = largestBlock;
+  for (trial.blockSize = demand.waveSize; trial.blockSize <= largestBlock;
+       trial.blockSize += demand.waveSize) {
+    Bounds bounds = boundsFor(target, trial);
+    std::tuple candidate{bounds.waves() <= waves,
+                         std::abs(static_cast<int>(trial.blockSize) -
+                                  static_cast<int>(demand.blockSize)),
+                         trial.blockSize};
+    if (bounds.blockSize > waves && (!best || candidate < *best))
+      best = candidate;
+  }
+  if (best) {
+    demand.blockSize = std::get<2>(*best);
+    demand.maxBlockSize = largestBlock;
+  }
+  return best.has_value();
+}
+
+static std::string describeNextStep(const Target &target, Demand demand,
+                                    unsigned waves, bool reserved) {
+  auto binds = [&](Limit limit) {
+    return boundsFor(target, demand).of(limit) <= waves;
+  };
+  auto fewer = [](uint64_t count, llvm::StringRef noun) {
+    return text("{0} fewer {1}{2}", count, noun, count == 1 ? "" : "s");
+  };
+  std::vector<std::string> changes;
+  // The block size goes first, since the other bounds depend on it.
+  if (binds(Limit::BlockSize)) {
+    if (!relieveBlockSize(target, demand, waves))
+      return "";
+    changes.push_back(text("blocks of {0} threads", demand.blockSize));
+  }
+  if (binds(Limit::Registers))
+    changes.push_back(fewer(
+        relieve(target, demand, demand.registers, Limit::Registers, waves),
+        reserved ? "reserved register" : "register"));
+  if (binds(Limit::Sgprs))
+    changes.push_back(fewer(
+        relieve(target, demand, demand.sgprs, Limit::Sgprs, waves), "SGPR"));
+  if (binds(Limit::Shared))
+    changes.push_back(
+        fewer(relieve(target, demand, demand.sharedBytes, Limit::Shared, waves),
+              "shared byte"));
+  bool singular =
+      changes.size() == 1 && llvm::StringRef(changes[0]).starts_with("1 ");
+  return text(
+      "{0} give{1} {2}", listWith("and", changes), singular ? "s" : "",
+      countOf(boundsFor(target, demand).waves(), target.amd ? "wave" : "warp"));
+}
+
+Occupancy computeOccupancy(const Target &target, const Demand &demand) {
+  Occupancy occupancy{.blockSize = demand.blockSize,
+                      .maxWaves = target.amd ? target.amd->family.wavesPerSimd
+                                             : target.nvidia->warpsPerSm};
+  // LLVM pads the reservation up to whatever else limits the kernel, so it is
+  // to blame only when it is stricter than everything else.
+  Demand reserved = demand;
+  reserved.registers = std::max(demand.registers, demand.reservedRegisters);
+  occupancy.waves = boundsFor(target, reserved).waves();
+  occupancy.limitedByReservation =
+      occupancy.waves < boundsFor(target, demand).waves();
+  if (occupancy.waves == occupancy.maxWaves)
+    return occupancy;
+
+  const Demand &blamed = occupancy.limitedByReservation ? reserved : demand;
+  Bounds bounds = boundsFor(target, blamed);
+  for (Limit limit :
+       {Limit::Registers, Limit::Sgprs, Limit::Shared, Limit::BlockSize})
+    if (bounds.of(limit) == occupancy.waves)
+      occupancy.limitedBy.push_back(limit);
+  occupancy.nextStep = describeNextStep(target, blamed, occupancy.waves,
+                                        occupancy.limitedByReservation);
+  return occupancy;
+}
+
+} // namespace kiln

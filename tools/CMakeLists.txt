@@ -1,0 +1,2 @@
+add_subdirectory(kiln-worker)
+add_subdirectory(kiln)

@@ -1,0 +1,46 @@
+add_executable(kiln-worker Main.cpp LastWords.cpp UnusedBackEnds.cpp)
+llvm_config(unused --targets-built)
+list(REMOVE_ITEM unused AMDGPU NVPTX)
+list(TRANSFORM unused REPLACE ".+" "UNUSED_BACK_END(\\0)\n")
+list(JOIN unused "" unused)
+file(CONFIGURE OUTPUT UnusedBackEnds.def CONTENT "${unused}")
+target_include_directories(kiln-worker PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+target_compile_options(kiln-worker PRIVATE -fno-exceptions)
+target_link_libraries(kiln-worker PRIVATE kilnCodegen kilnMLIR)
+set_target_properties(kiln-worker PROPERTIES
+  RUNTIME_OUTPUT_DIRECTORY ${KILN_LIBEXEC})
+kiln_link_lean(kiln-worker)
+# At a fixed address, the start applies no relocations.
+target_link_options(kiln-worker PRIVATE -no-pie)
+
+# libnvptxcompiler comes only as an archive. As a module of its own, it costs
+# AMD compiles nothing.
+find_library(KILN_NVPTXCOMPILER libnvptxcompiler_static.a
+  HINTS ENV CUDA_PATH ENV CUDA_HOME /usr/local/cuda ${KILN_DEPS}/cuda
+  PATH_SUFFIXES lib64 lib targets/x86_64-linux/lib)
+if(KILN_NVPTXCOMPILER)
+  set(module ${KILN_LIBEXEC}/nvptxcompiler.so)
+  set(exports ${CMAKE_CURRENT_SOURCE_DIR}/nvptxcompiler.map)
+  # GNU ld, because lld does not run the archive's .ctors sections.
+  add_custom_command(OUTPUT ${module}
+    COMMAND ${CMAKE_CXX_COMPILER} -shared -fuse-ld=bfd -s -o ${module}
+      -static-libstdc++ -static-libgcc -Wl,--version-script=${exports}
+      -Wl,--build-id,-z,pack-relative-relocs,--undefined=nvPTXCompilerCompile
+      ${KILN_NVPTXCOMPILER}
+    DEPENDS ${KILN_NVPTXCOMPILER} ${exports}
+    COMMENT "Linking libnvptxcompiler")
+  add_custom_target(kiln-nvptxcompiler DEPENDS ${module})
+  add_dependencies(kiln-worker kiln-nvptxcompiler)
+
+  # A ptxas that CUDA_HOME selects wins over the library, unless it is this
+  # one, of the same release.
+  find_program(KILN_PTXAS ptxas HINTS ENV CUDA_PATH ENV CUDA_HOME
+    /usr/local/cuda ${KILN_DEPS}/cuda PATH_SUFFIXES bin)
+  execute_process(COMMAND grep -a -m1 -o "release [0-9.]*, V[0-9.]*"
+    ${KILN_NVPTXCOMPILER} OUTPUT_VARIABLE release)
+  execute_process(COMMAND ${KILN_PTXAS} --version OUTPUT_VARIABLE version)
+  file(REMOVE ${KILN_LIBEXEC}/ptxas-of-same-release)
+  if(release AND version MATCHES "${release}")
+    file(CREATE_LINK ${KILN_PTXAS} ${KILN_LIBEXEC}/ptxas-of-same-release SYMBOLIC)
+  endif()
+endif()

@@ -1,0 +1,113 @@
+#include "BatchFile.h"
+
+#include "Support/Files.h"
+#include "Support/Text.h"
+
+#include "llvm/Support/FileSystem.h"
+
+#include <charconv>
+
+using llvm::StringRef;
+using llvm::json::Value;
+
+namespace kiln {
+
+constexpr int64_t batchVersion = 1;
+
+llvm::Expected<std::unique_ptr<BatchFile>>
+BatchFile::open(const std::string &path) {
+  auto file = std::make_unique<BatchFile>();
+  file->name = path == "-" ? "<stdin>" : path;
+  if (llvm::sys::fs::is_directory(path))
+    return failIn(path, "cannot read: it is a folder");
+  file->stream.open(path == "-" ? "/dev/stdin" : path, std::ios::binary);
+  if (!file->stream)
+    return failIn(file->name, "cannot read: {0}", lastError());
+  if (int first = file->stream.peek(); first == 0xFF || first == 0xFE)
+    return failIn(file->name, "the file is UTF-16, but JSON Lines is UTF-8");
+  if (path != "-" && llvm::sys::fs::is_regular_file(path)) {
+    size_t count = 0;
+    while (file->next())
+      ++count;
+    file->jobCount = count;
+    file->stream.clear();
+    file->stream.seekg(0);
+    file->linesRead = 0;
+  }
+  return file;
+}
+
+std::optional<BatchFile::Line> BatchFile::next() {
+  for (std::string raw; std::getline(stream, raw);) {
+    ++linesRead;
+    StringRef line = raw;
+    line.consume_front("\xEF\xBB\xBF");
+    if (!line.trim().empty())
+      return Line{linesRead, line.str()};
+  }
+  return std::nullopt;
+}
+
+static llvm::Expected<std::string> asText(StringRef key, const Value &value) {
+  if (std::optional<StringRef> string = value.getAsString())
+    return string->str();
+  if (std::optional<bool> flag = value.getAsBoolean())
+    return *flag ? "true" : "false";
+  if (std::optional<double> number = value.getAsNumber()) {
+    // JSON does not tell 8.0 from 8.
+    if (key == "ptx-version" && *number < 10)
+      return text("{0:f1}", *number);
+    std::array<char, 400> digits{};
+    return std::string(digits.data(),
+                       std::to_chars(digits.begin(), digits.end(), *number,
+                                     std::chars_format::fixed)
+                           .ptr);
+  }
+  return fail("\"{0}\" takes a string, a number, true or false, or a list of "
+              "them",
+              printable(key));
+}
+
+static llvm::Error addField(Request &request, StringRef key,
+                            const Value &field) {
+  if (key == "version")
+    return field.getAsInteger() == batchVersion
+               ? llvm::Error::success()
+               : fail("this release of kiln reads batch lines of version {0}",
+                      batchVersion);
+  const llvm::json::Array *list = field.getAsArray();
+  for (const Value &value :
+       list ? llvm::ArrayRef<Value>(list->data(), list->size())
+            : llvm::ArrayRef(field)) {
+    if (value.kind() == Value::Null)
+      continue;
+    KILN_ASSIGN(std::string word, asText(key, value));
+    if (key == "input")
+      request.inputs.push_back({std::move(word)});
+    else
+      KILN_TRY(request.options.parse(key, word, /*append=*/true));
+  }
+  return llvm::Error::success();
+}
+
+llvm::Expected<Request> parseBatchLine(StringRef line) {
+  // LLVM's parser recurses once for each bracket.
+  constexpr size_t bracketLimit = 1000;
+  if (line.count('[') + line.count('{') > bracketLimit)
+    return fail("invalid JSON: too many brackets");
+  llvm::Expected<Value> parsed = llvm::json::parse(line);
+  if (!parsed)
+    return fail(
+        "invalid JSON: {0}; a batch file has one object on each line",
+        StringRef(llvm::toString(parsed.takeError())).split("]: ").second);
+  const llvm::json::Object *object = parsed->getAsObject();
+  if (!object || !object->get("input"))
+    return fail("a line must be an object with an \"input\"");
+  Request request{
+      .action = "compile", .scope = Scope::BatchLine, .writeByDefault = true};
+  for (const auto *field : llvm::json::sortedElements(*object))
+    KILN_TRY(addField(request, field->first, field->second));
+  return request;
+}
+
+} // namespace kiln

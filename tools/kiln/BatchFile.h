@@ -1,0 +1,36 @@
+// Batch files are JSON Lines. Each line is an object with "input" (a path, or a
+// list of them), any options by their keys, and optionally "version": 1.
+#pragma once
+
+#include "Job/Request.h"
+
+#include <fstream>
+
+namespace kiln {
+
+/// Hands out lines one at a time, so that memory does not grow with the file.
+class BatchFile {
+public:
+  /// "-" is standard input.
+  static llvm::Expected<std::unique_ptr<BatchFile>>
+  open(const std::string &path);
+
+  struct Line {
+    uint32_t number;
+    std::string text;
+  };
+  /// The next line that is not blank.
+  std::optional<Line> next();
+
+  std::string name;
+  /// Unknown for a pipe.
+  std::optional<size_t> jobCount;
+
+private:
+  std::ifstream stream;
+  uint32_t linesRead = 0;
+};
+
+llvm::Expected<Request> parseBatchLine(llvm::StringRef line);
+
+} // namespace kiln

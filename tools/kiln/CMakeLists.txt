@@ -1,0 +1,8 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+find_package(CLI11 REQUIRED)
+add_executable(kiln-command ${sources})
+set_target_properties(kiln-command PROPERTIES OUTPUT_NAME kiln)
+target_compile_definitions(kiln-command PRIVATE KILN_VERSION="${PROJECT_VERSION}")
+target_link_libraries(kiln-command PRIVATE kilnDriver CLI11::CLI11)
+kiln_link_lean(kiln-command)
+add_dependencies(kiln-command kiln-worker)

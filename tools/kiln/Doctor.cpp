@@ -1,0 +1,102 @@
+// `kiln doctor`. Each tool that is found is also tried.
+
+#include "Commands.h"
+#include "Console.h"
+
+#include "Driver/Installation.h"
+#include "Driver/Jobs.h"
+#include "Driver/Session.h"
+#include "Driver/Toolchain.h"
+#include "Support/Text.h"
+
+#include "llvm/Support/FileSystem.h"
+
+namespace kiln {
+namespace {
+
+/// A compile that needs one tool.
+struct Probe {
+  llvm::StringRef target;
+  llvm::StringRef emit;
+  llvm::StringRef fileName;
+  std::string source;
+};
+
+} // namespace
+
+static std::string kernelCalling(llvm::StringRef convention,
+                                 llvm::StringRef function) {
+  return text("declare float @{1}(float)\n"
+              "define {0} void @probe(ptr %out, float %x) {{\n"
+              "  %y = call float @{1}(float %x)\n"
+              "  store float %y, ptr %out\n"
+              "  ret void\n}\n",
+              convention, function);
+}
+
+/// Returns whether the tool works.
+static bool check(Session &session, llvm::StringRef tool, const Search &search,
+                  const Probe &probe) {
+  std::string problem = search.advice;
+  if (!search.found.empty()) {
+    Request request{"compile", {{probe.fileName.str(), Blob(probe.source)}}};
+    request.options.set(Option::Target, probe.target.str());
+    request.options.set(Option::Emit, probe.emit.str());
+    request.options.set(Option::NoCache);
+    problem.clear();
+    for (const Diagnostic &diagnostic : session.run(request).report.diagnostics)
+      if (diagnostic.severity == Severity::Error && problem.empty())
+        problem = diagnostic.message;
+  }
+  llvm::StringRef state = problem.empty() ? "ok" : "faulty";
+  llvm::outs() << text("{0,-22}{1,-9}{2}\n", tool,
+                       search.found.empty() ? "missing" : state,
+                       printable(search.found));
+  if (!problem.empty())
+    llvm::outs() << "  " << printable(problem) << "\n";
+  return problem.empty();
+}
+
+int runDoctor(const Invocation &invocation) {
+  Session session(invocation.options);
+  llvm::Expected<Options> options = session.effectiveOptions({});
+  if (!options)
+    return printFailure(options.takeError(), false);
+  Toolchain toolchain(*options, session.environment());
+  auto calling = [](llvm::StringRef target, llvm::StringRef emit,
+                    llvm::StringRef function) {
+    return Probe{target, emit, "probe.ll",
+                 kernelCalling(target.starts_with("gfx") ? "amdgpu_kernel"
+                                                         : "ptx_kernel",
+                               function)};
+  };
+
+  llvm::outs() << "kiln " KILN_VERSION " (LLVM " LLVM_VERSION_STRING ")\n";
+  bool works = check(session, "compiler", {workerPath()},
+                     calling("gfx942", "binary", "llvm.fabs.f32"));
+  Search libraries = toolchain.amdLibraries();
+  if (check(session, "AMD device libraries", libraries,
+            calling("gfx942", "binary", "__ocml_exp_f32")) &&
+      !llvm::sys::fs::exists(
+          joinPath(libraries.found, "oclc_abi_version_600.bc")))
+    llvm::outs()
+        << "  these predate code object 6 and recent chips, where "
+           "printf, malloc and more of ockl are refused; conda-forge's "
+           "rocm-device-libs is newer\n";
+  check(session, "libdevice", toolchain.libdevice(),
+        calling("sm_80", "asm", "__nv_expf"));
+  Search ptxas = toolchain.ptxas();
+  check(session,
+        ptxas.found == Toolchain::ptxCompilerLibrary() ? "ptxas (built in)"
+                                                       : "ptxas",
+        ptxas, calling("sm_80", "binary", "llvm.fabs.f32"));
+
+  std::optional<DiskCache> cache =
+      diskCacheFor(*options, session.environment());
+  llvm::outs() << text("{0,-31}{1}\n", "cache",
+                       cache ? printable(cache->folder)
+                             : "in memory only; set HOME or KILN_CACHE_DIR");
+  return works ? 0 : 1;
+}
+
+} // namespace kiln
