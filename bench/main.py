@@ -73,10 +73,10 @@ def warm() -> None:
     kiln = Kiln({"no-cache": "1"})
     for name, goal in (("tiny", 5.0), ("medium", 1.8)):
         one = workload(f"{name}.amd.mlir")
-        first, *body, last = one.read_text().splitlines()
-        copies = ["\n".join(body).replace(f"@{name} ", f"@m{n} ") for n in range(extra + 1)]
+        first, body = one.read_text().rstrip().removesuffix("}").split("\n", 1)
+        copies = [body.replace(f"@{name} ", f"@m{n} ") for n in range(extra + 1)]
         many = WORK / "many-modules.amd.mlir"
-        many.write_text("\n".join([first, *copies, last]))
+        many.write_text("\n".join([first, *copies, "}"]))
 
         def compile_several(source: bytes = one.read_bytes()) -> None:
             for _ in range(extra):

@@ -1,0 +1,28 @@
+find_package(GTest REQUIRED)
+find_package(Python3 REQUIRED COMPONENTS Interpreter)
+find_program(KILN_LIT NAMES lit llvm-lit HINTS ${LLVM_TOOLS_DIR} REQUIRED)
+
+# The oracle for NVIDIA occupancy, and the root of the toolkit to test with.
+find_path(KILN_CUDA_ROOT include/cuda_occupancy.h
+  HINTS ENV CUDA_PATH ENV CUDA_HOME /usr/local/cuda ${KILN_DEPS}/cuda)
+
+file(GLOB sources CONFIGURE_DEPENDS Unit/*.cpp)
+add_executable(kiln-unit-tests ${sources})
+target_link_libraries(kiln-unit-tests PRIVATE kilnDriver GTest::gtest_main)
+if(KILN_CUDA_ROOT)
+  target_include_directories(kiln-unit-tests SYSTEM PRIVATE
+    ${KILN_CUDA_ROOT}/include)
+endif()
+kiln_link_lean(kiln-unit-tests)
+add_test(NAME unit COMMAND kiln-unit-tests --gtest_brief=1)
+
+set(workloads ${CMAKE_CURRENT_BINARY_DIR}/workloads)
+file(GLOB workload_sources ${PROJECT_SOURCE_DIR}/bench/workloads/src/*)
+add_custom_command(OUTPUT ${workloads}/many64.nv.mlir
+  COMMAND ${PROJECT_SOURCE_DIR}/bench/workloads/generate ${workloads}
+  DEPENDS ${PROJECT_SOURCE_DIR}/bench/workloads/generate ${workload_sources})
+add_custom_target(kiln-workloads ALL DEPENDS ${workloads}/many64.nv.mlir)
+
+configure_file(lit.site.cfg.py.in lit.site.cfg.py @ONLY)
+add_test(NAME lit COMMAND ${Python3_EXECUTABLE} ${KILN_LIT} --verbose
+  --show-unsupported ${CMAKE_CURRENT_BINARY_DIR})

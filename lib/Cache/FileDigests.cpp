@@ -3,20 +3,16 @@
 #include "Support/Files.h"
 #include "Support/Wire.h"
 
-#include <sys/stat.h>
-
 namespace kiln {
 
 std::optional<Digest> FileDigests::of(const std::string &path,
                                       const DiskCache *disk) {
-  constexpr off_t largeFile = 1 << 20;
+  constexpr uint64_t largeFile = 1 << 20;
   constexpr size_t entryLimit = 8192;
-  struct stat status = {};
-  if (::stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode))
+  std::optional<FileStamp> stamp = stampOf(path);
+  if (!stamp)
     return std::nullopt;
-  std::string identity =
-      wire::encode(status.st_dev, status.st_ino, status.st_size,
-                   status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
+  const auto &[identity, size, settled] = *stamp;
   {
     std::scoped_lock lock(mutex);
     auto known = byPath.find(path);
@@ -24,9 +20,7 @@ std::optional<Digest> FileDigests::of(const std::string &path,
       return known->second.digest;
   }
 
-  // A file could change again within the same tick of a coarse clock.
-  bool settled = status.st_ctim.tv_sec + 2 <= ::time(nullptr);
-  bool shared = disk && settled && status.st_size >= largeFile;
+  bool shared = disk && settled && size >= largeFile;
   Digest key = Digest::of("file digest" + identity + path);
   std::optional<Digest> digest;
   if (std::optional<Blob> stored = shared ? disk->lookup(key) : std::nullopt)

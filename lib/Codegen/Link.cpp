@@ -3,9 +3,9 @@
 #include "Codegen/Link.h"
 #include "Codegen/AmdLibraries.h"
 #include "Codegen/IrFiles.h"
+#include "Codegen/LibraryCache.h"
 #include "Codegen/Machine.h"
 #include "Codegen/Stages.h"
-#include "Support/Files.h"
 
 #include "llvm/ADT/APFloat.h"
 #include "llvm/Linker/Linker.h"
@@ -94,8 +94,9 @@ linkNeeded(Compilation &compilation, std::unique_ptr<llvm::Module> library) {
 llvm::Expected<std::vector<Function *>>
 linkDeviceLibrary(Compilation &compilation, StringRef path) {
   auto link = [&]() -> llvm::Expected<std::vector<Function *>> {
-    KILN_ASSIGN(Blob bytes, mapFile(path));
-    Artifact bitcode{Format::LlvmBitcode, bytes};
+    KILN_ASSIGN(Artifact bitcode,
+                deviceLibraryFor(*compilation.module, path,
+                                 compilation.target.vendor()));
     KILN_ASSIGN(auto library, parseLibrary(bitcode, *compilation.context,
                                            compilation.target.vendor()));
     return linkNeeded(compilation, std::move(library));

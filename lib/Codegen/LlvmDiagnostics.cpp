@@ -41,10 +41,11 @@ static void addAnchors(Diagnostic &diagnostic, StringRef function) {
         ("@" + message.substr(at).take_until([](char c) {
           return !llvm::isAlnum(c) && c != '.' && c != '_';
         })).str());
-  if (StringRef operation = message.split("no libcall available for f").second;
-      !operation.empty())
-    diagnostic.anchors.push_back(
-        ("@llvm." + operation.take_while(llvm::isAlnum)).str());
+  // The back end's "fsin" is the IR's "llvm.sin".
+  for (StringRef before : {"no libcall available for f", "the operation 'f"})
+    if (StringRef operation = message.split(before).second; !operation.empty())
+      diagnostic.anchors.push_back(
+          ("@llvm." + operation.take_while(llvm::isAlnum)).str());
   if (!function.empty())
     diagnostic.anchors.push_back(("@" + function).str());
 }

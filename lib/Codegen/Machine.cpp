@@ -119,6 +119,20 @@ std::unique_ptr<Machine::Passes> Machine::createPasses() {
   return created;
 }
 
+/// A printer leaves out an opening ".text" unless it is new. This puts one at
+/// the top either way.
+static void openWithTextSection(std::string &assembly) {
+  constexpr StringRef directive = "\n\t.text\n";
+  size_t text = assembly.find(directive);
+  if (text != std::string::npos &&
+      !StringRef(assembly).take_front(text).contains("\n\t.section\t") &&
+      !StringRef(assembly).take_front(text).contains(":\n"))
+    assembly.erase(text, directive.size() - 1);
+  size_t header = assembly.find(".amdhsa_code_object_version");
+  if (header != std::string::npos)
+    assembly.insert(assembly.find('\n', header), directive.drop_back());
+}
+
 std::string Machine::generateAssembly(llvm::Module &module) {
   // NVPTX's passes are cheap to make, and the printers keep state about debug
   // information and module-level assembly.
@@ -130,8 +144,10 @@ std::string Machine::generateAssembly(llvm::Module &module) {
   running->manager.run(module);
   std::string assembly(running->output);
   running->output.clear();
-  if (reusable)
+  if (reusable) {
+    openWithTextSection(assembly);
     passes = std::move(running);
+  }
   return assembly;
 }
 

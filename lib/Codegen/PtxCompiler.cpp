@@ -1,7 +1,6 @@
 #include "Codegen/PtxCompiler.h"
 
 #include "Support/Process.h"
-#include "Support/Wire.h"
 
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/ADT/SmallVectorExtras.h"
@@ -9,7 +8,6 @@
 
 #include <dlfcn.h>
 #include <map>
-#include <sys/stat.h>
 
 using llvm::StringRef;
 
@@ -84,11 +82,10 @@ llvm::Expected<CudaRelease> ptxCompilerRelease(const Tools &tools) {
     return release;
   }
   static std::map<std::string, CudaRelease> known;
-  struct stat status = {};
-  ::stat(tools.ptxas.c_str(), &status);
-  std::string identity =
-      wire::encode(tools.ptxas, status.st_ino, status.st_ctim.tv_sec,
-                   status.st_ctim.tv_nsec);
+  std::optional<FileStamp> stamp = stampOf(tools.ptxas);
+  if (!stamp || !stamp->settled)
+    return askProgram(tools.ptxas);
+  const std::string &identity = stamp->identity;
   if (!known.contains(identity)) {
     KILN_ASSIGN(release, askProgram(tools.ptxas));
     known[identity] = release;
@@ -113,6 +110,8 @@ callLibrary(const std::string &path, const std::string &ptx,
   output.log =
       library.get(compiler, "ErrorLog") + library.get(compiler, "InfoLog");
   std::erase(output.log, '\0');
+  // The program does not mark continued lines.
+  output.log = llvm::join(llvm::split(output.log, "ptxas         . "), "");
   if (status == 0)
     output.cubin = Blob(library.get(compiler, "CompiledProgram"));
   else

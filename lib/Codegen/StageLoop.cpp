@@ -7,6 +7,7 @@
 #include "Codegen/Signatures.h"
 #include "Codegen/Stages.h"
 #include "Support/Deadline.h"
+#include "Support/Leftovers.h"
 
 namespace kiln {
 namespace {
@@ -138,6 +139,8 @@ llvm::Error runStages(const Job &job, JobResult &result) {
     for (KernelSignature &signature : signatures)
       result.kernelNames.push_back(std::move(signature.name));
   }
+  freeLater(std::move(compilation.module));
+  freeLater(std::move(compilation.context));
   return llvm::Error::success();
 }
 

@@ -2,6 +2,7 @@
 
 #include "Cache/FileDigests.h"
 #include "Cache/TieredCache.h"
+#include "Driver/Installation.h"
 #include "Driver/WorkerPool.h"
 #include "Job/Request.h"
 
@@ -10,6 +11,8 @@ namespace kiln {
 /// What the requests of a session share, within one process.
 struct Resources {
   unsigned generation = forkGeneration();
+  /// Without it, nothing is cached.
+  std::optional<Digest> workerBuild = buildIdOf(workerPath());
   WorkerPool workers;
   TieredCache cache;
   FileDigests digests;

@@ -40,11 +40,9 @@ std::optional<Digest> digestOfFile(const Context &context,
 static llvm::Expected<JobOutcome>
 lookUpOrWork(const Context &context, llvm::StringRef description,
              llvm::function_ref<llvm::Expected<JobResult>()> work) {
-  std::optional<Digest> build = context.options.flag(Option::NoCache)
-                                    ? std::nullopt
-                                    : buildIdOf(workerPath());
+  const std::optional<Digest> &build = context.resources.workerBuild;
   JobOutcome outcome;
-  if (!build) {
+  if (!build || context.options.flag(Option::NoCache)) {
     KILN_ASSIGN(outcome.result, work());
     return outcome;
   }

@@ -107,6 +107,8 @@ Leg UnitBuilder::wholeLeg() const {
   // An object gives the figures for assembly, at little cost.
   if (unit.target.amd && goal.stage == Stage::Asm)
     job.wanted.push_back(job.last = Stage::Object);
+  job.tools = Toolchain(unit.options, context.environment)
+                  .toolsFor(job, unit.target.vendor());
   return {std::move(job), goal.stage};
 }
 
@@ -158,8 +160,6 @@ llvm::Error UnitBuilder::tryLeg(Leg &leg, BuiltUnit &into,
   bool dumps = unit.options.has(Option::Dump);
   if (dumps)
     job.wanted.assign(std::begin(allStages), std::end(allStages));
-  job.tools = Toolchain(unit.options, context.environment)
-                  .toolsFor(job, unit.target.vendor());
 
   JobOutcome outcome = runJob(context, job);
   result = std::move(outcome.result);
@@ -244,7 +244,8 @@ JobResult UnitBuilder::runSplit() {
               .options = unit.options,
               .first = Stage::Linked,
               .last = Stage::Object,
-              .wanted = {Stage::Object}},
+              .wanted = {Stage::Object},
+              .tools = whole.job.tools},
              Stage::Object,
              Stage::Optimized};
   // The final link finds what is undefined.

@@ -50,7 +50,11 @@ Worker::start(const std::vector<std::string> &arguments) {
   KILN_ASSIGN(Descriptor output, createMemoryFile());
   ::fcntl(output.get(), F_SETFL, O_APPEND);
 
-  Command command{{workerPath()}};
+  // Huge pages spare a small compile most of its page faults, and LLVM frees
+  // and allocates small blocks by the thousand.
+  Command command{{workerPath()},
+                  {"GLIBC_TUNABLES=glibc.malloc.hugetlb=1:"
+                   "glibc.malloc.tcache_count=2000"}};
   llvm::append_range(command.arguments, arguments);
   static_assert(workerSocket == 3);
   KILN_ASSIGN(

@@ -4,6 +4,7 @@
 #include "MLIR/TargetAttributes.h"
 #include "MLIR/Translate.h"
 #include "Support/Deadline.h"
+#include "Support/Leftovers.h"
 
 #include "llvm/IR/LLVMContext.h"
 
@@ -64,6 +65,7 @@ private:
   function_ref<Artifact(const llvm::Module &)> serialize;
   ParsedMlir input;
   std::vector<Target> requested;
+  gpu::GPUModuleOp lastModule;
 };
 } // namespace
 
@@ -107,6 +109,7 @@ Importer::chooseTargets(gpu::GPUModuleOp module, bool isAlone) {
 llvm::Expected<Artifact> Importer::translateOne(gpu::GPUModuleOp module,
                                                 const TargetSettings &settings,
                                                 bool mayConsume) {
+  bool isLast = mayConsume && module == lastModule;
   OwningOpRef<ModuleOp> parent = ModuleOp::create(module.getLoc());
   // The width of `index` can come from the enclosing module.
   if (Attribute layout = module->getParentOp()->getAttr("dlti.dl_spec"))
@@ -117,11 +120,17 @@ llvm::Expected<Artifact> Importer::translateOne(gpu::GPUModuleOp module,
     module = module.clone();
   parent->push_back(module);
 
-  llvm::LLVMContext context;
+  auto context = std::make_unique<llvm::LLVMContext>();
   KILN_ASSIGN(auto translated,
               translate(input, module, settings.target,
-                        job.options.over(settings.options), context));
-  return serialize(*translated);
+                        job.options.over(settings.options), *context));
+  Artifact ir = serialize(*translated);
+  if (isLast) {
+    freeLater(std::move(translated));
+    freeLater(std::move(context));
+    input.freeLater(std::move(parent));
+  }
+  return ir;
 }
 
 llvm::Error Importer::import(gpu::GPUModuleOp module, StringRef name,
@@ -161,6 +170,7 @@ llvm::Error Importer::run() {
   if (isPlain)
     modules.push_back(wrapInGpuModule(root));
 
+  lastModule = modules.back();
   for (gpu::GPUModuleOp module : modules) {
     KILN_ASSIGN(auto targets, chooseTargets(module, modules.size() == 1));
     KILN_TRY(

@@ -1,6 +1,7 @@
 #include "MLIR/Parse.h"
 
 #include "MLIR/Dialects.h"
+#include "Support/Leftovers.h"
 
 #include "mlir/Parser/Parser.h"
 #include "llvm/Support/SourceMgr.h"
@@ -72,6 +73,11 @@ llvm::Error ParsedMlir::takeError() {
 llvm::Error ParsedMlir::failAt(mlir::Operation *operation,
                                std::string message) const {
   return fail(locate(operation->getLoc(), std::move(message)));
+}
+
+void ParsedMlir::freeLater(mlir::OwningOpRef<mlir::ModuleOp> module) {
+  kiln::freeLater(std::make_shared<decltype(module)>(std::move(module)));
+  kiln::freeLater(context);
 }
 
 llvm::Expected<mlir::ModuleOp> ParsedMlir::parse() {

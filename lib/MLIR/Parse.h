@@ -22,6 +22,9 @@ public:
   llvm::Error takeError();
   llvm::Error failAt(mlir::Operation *operation, std::string message) const;
 
+  /// Leaves destroying `module` until the job is answered.
+  void freeLater(mlir::OwningOpRef<mlir::ModuleOp> module);
+
 private:
   Diagnostic locate(mlir::Location location, std::string message) const;
 

@@ -26,7 +26,14 @@ llvm::Expected<bool> sendBytes(int socket, llvm::StringRef bytes,
 
 llvm::Expected<bool> sendMessage(int socket, llvm::StringRef message,
                                  const Deadline &deadline) {
-  return sendBytes(socket, wire::encode(message), deadline);
+  // A small message goes in one piece, so that the other side wakes once.
+  constexpr size_t small = 64 << 10;
+  if (message.size() <= small)
+    return sendBytes(socket, wire::encode(message), deadline);
+  KILN_ASSIGN(
+      bool open,
+      sendBytes(socket, wire::encode(uint64_t(message.size())), deadline));
+  return open ? sendBytes(socket, message, deadline) : false;
 }
 
 static llvm::Expected<bool> receiveBytes(int socket, void *buffer, size_t size,

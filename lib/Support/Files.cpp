@@ -1,5 +1,7 @@
 #include "Support/Files.h"
 
+#include "Support/Wire.h"
+
 #include "llvm/ADT/SmallString.h"
 #include "llvm/Support/Errno.h"
 #include "llvm/Support/FileSystem.h"
@@ -84,6 +86,16 @@ bool writeAll(int descriptor, llvm::StringRef bytes) {
     bytes = bytes.drop_front(count);
   }
   return true;
+}
+
+std::optional<FileStamp> stampOf(const std::string &path) {
+  struct stat status = {};
+  if (::stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode))
+    return std::nullopt;
+  return FileStamp{wire::encode(status.st_dev, status.st_ino, status.st_size,
+                                status.st_ctim.tv_sec, status.st_ctim.tv_nsec),
+                   static_cast<uint64_t>(status.st_size),
+                   status.st_ctim.tv_sec + 2 <= ::time(nullptr)};
 }
 
 llvm::Expected<Descriptor> createMemoryFile(llvm::StringRef bytes) {

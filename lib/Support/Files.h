@@ -38,6 +38,17 @@ llvm::Expected<Blob> mapFile(llvm::StringRef path);
 std::optional<std::string> readAll(int descriptor);
 bool writeAll(int descriptor, llvm::StringRef bytes);
 
+struct FileStamp {
+  /// Changes whenever the content does: device, inode, size and change time.
+  std::string identity;
+  uint64_t size;
+  /// False while a further change could fall in the same tick of a coarse
+  /// clock, and so keep the identity.
+  bool settled;
+};
+/// Nothing unless `path` is a regular file.
+std::optional<FileStamp> stampOf(const std::string &path);
+
 /// A file without a name that holds `bytes`.
 llvm::Expected<Descriptor> createMemoryFile(llvm::StringRef bytes = "");
 /// The path under which a process opens one of its own descriptors.

@@ -113,7 +113,8 @@ static size_t findAnchor(StringRef source, StringRef anchor) {
     int rank = 1;
     if (line.starts_with("define") || line.contains(".func "))
       rank = line.ends_with("{") ? 2 : 0;
-    else if (line.starts_with("declare") || line.starts_with("."))
+    else if (line.starts_with("declare") || line.starts_with(".") ||
+             line.starts_with(anchor.str() + " = "))
       rank = 0;
     if (rank > bestRank) {
       bestRank = rank;

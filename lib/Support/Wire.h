@@ -22,11 +22,11 @@ class Encoder {
 public:
   template <Scalar T>
   void put(T value) {
-    bytes.append(reinterpret_cast<const char *>(&value), sizeof value);
+    append({reinterpret_cast<const char *>(&value), sizeof value});
   }
   void put(llvm::StringRef value) {
     put<uint64_t>(value.size());
-    bytes.append(value);
+    append(value);
   }
   void put(const Blob &value) { put(value.str()); }
   template <typename T, size_t Size>
@@ -53,7 +53,16 @@ public:
                const_cast<T &>(record).fields());
   }
 
-  std::string bytes;
+  /// Without `bytes`, only `size` grows.
+  std::string *bytes = nullptr;
+  size_t size = 0;
+
+private:
+  void append(llvm::StringRef more) {
+    size += more.size();
+    if (bytes)
+      bytes->append(more);
+  }
 };
 
 class Decoder {
@@ -127,8 +136,13 @@ private:
 template <typename... Values>
 std::string encode(const Values &...values) {
   Encoder encoder;
+  // Measuring first saves copying a large module each time the string grows.
   (encoder.put(values), ...);
-  return std::move(encoder.bytes);
+  std::string bytes;
+  bytes.reserve(encoder.size);
+  encoder.bytes = &bytes;
+  (encoder.put(values), ...);
+  return bytes;
 }
 
 /// Blobs in the result share `bytes`.

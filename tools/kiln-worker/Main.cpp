@@ -9,6 +9,7 @@
 #include "MLIR/Import.h"
 #include "Support/Channel.h"
 #include "Support/Files.h"
+#include "Support/Leftovers.h"
 #include "Support/Wire.h"
 
 #include "llvm/Support/CommandLine.h"
@@ -43,7 +44,7 @@ static void tuneProcess() {
   // Keep freed memory for the next job, rather than fault it in again.
   ::mallopt(M_TRIM_THRESHOLD, 64 << 20);
   ::mallopt(M_MMAP_THRESHOLD, 8 << 20);
-  ::mallopt(M_TOP_PAD, 1 << 20);
+  ::mallopt(M_TOP_PAD, 4 << 20);
   // Linking a split module takes a descriptor for each part.
   if (rlimit limit = {}; ::getrlimit(RLIMIT_NOFILE, &limit) == 0) {
     limit.rlim_cur = limit.rlim_max;
@@ -97,6 +98,7 @@ int main(int argc, const char **argv) {
   }
   tuneProcess();
   installLastWords();
+  bool freeingIsOverdue = false;
   while (true) {
     std::optional<Blob> message =
         llvm::expectedToOptional(receiveMessage(workerSocket))
@@ -117,5 +119,10 @@ int main(int argc, const char **argv) {
     llvm::outs().flush();
     llvm::consumeError(
         sendMessage(workerSocket, wire::encode(result)).takeError());
+    // After an import, the next job is about to arrive.
+    if (job->task != Task::Import || std::exchange(freeingIsOverdue, true)) {
+      freeLeftovers();
+      freeingIsOverdue = false;
+    }
   }
 }

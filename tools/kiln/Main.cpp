@@ -8,6 +8,7 @@
 #include "llvm/Config/llvm-config.h"
 
 #include <CLI/CLI.hpp>
+#include <malloc.h>
 
 using namespace kiln;
 
@@ -135,6 +136,9 @@ static llvm::Expected<int> dispatch(std::vector<std::string> words) {
 
 // NOLINTNEXTLINE(bugprone-exception-escape): CLI11 throws only while parsing.
 int main(int argc, char **argv) {
+  // Reuse large buffers, rather than map each and fault its pages in.
+  ::mallopt(M_MMAP_THRESHOLD, 16 << 20);
+  ::mallopt(M_TRIM_THRESHOLD, 32 << 20);
   std::vector<std::string> words(argv + 1, argv + argc);
   llvm::Expected<int> status = dispatch(words);
   return finishOutput(status

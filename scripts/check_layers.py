@@ -1,0 +1,36 @@
+"""Checks that each folder of lib/ includes only the folders below it."""
+
+import re
+import sys
+from pathlib import Path
+
+# docs/architecture.md explains these.
+MAY_INCLUDE = {
+    "Support": [],
+    "Target": ["Support"],
+    "Job": ["Target"],
+    "Binary": ["Job"],
+    "Cache": ["Support"],
+    "Codegen": ["Binary"],
+    "MLIR": ["Job"],
+    "Driver": ["Binary", "Cache"],
+    "CAPI": ["Driver"],
+}
+
+
+def reachable(folder: str) -> set[str]:
+    return {folder}.union(*map(reachable, MAY_INCLUDE[folder]))
+
+
+def main() -> None:
+    faults = [
+        f"{path}: lib/{path.parent.name} may not include lib/{folder}"
+        for path in sorted(Path("lib").glob("*/*"))
+        for folder in re.findall(r'^#include "([A-Z]\w*)/', path.read_text(), re.MULTILINE)
+        if folder not in reachable(path.parent.name)
+    ]
+    sys.exit("\n".join(faults) or None)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,60 @@
+# ruff: noqa: F821 (lit defines `config` and `lit_config`)
+import ctypes.util
+import os
+import shutil
+import sys
+from pathlib import Path
+
+import lit.formats
+
+tests = Path(__file__).parent
+deps = tests.parent / ".deps"
+cuda = Path(config.cuda_root)
+
+config.name = "kiln"
+config.suffixes = [".test", ".py", ".mlir", ".ll"]
+config.excludes = ["Helpers", "Inputs", "Unit", "lit.cfg.py"]
+config.test_source_root = str(tests)
+config.test_exec_root = f"{config.build}/test"
+# Each test starts in an empty folder, with an empty cache.
+config.test_format = lit.formats.ShTest(
+    execute_external=True,
+    preamble_commands=["rm -rf %t && mkdir -p %t && cd %t && export KILN_CACHE_DIR=%t/cache"],
+)
+
+paths = {
+    "SOURCE": tests.parent,
+    "BUILD": config.build,
+    "WORKLOADS": f"{config.build}/test/workloads",
+    "INPUTS": tests / "Inputs",
+    "CUDA": cuda,
+    "CURRENT_LIBS": deps / "rocm/lib/amdgcn/bitcode",
+    "OLD_LIBS": "/usr/lib/x86_64-linux-gnu/amdgcn/bitcode",
+}
+for name, path in paths.items():
+    config.environment[f"TEST_{name}"] = str(path)
+    config.substitutions.append((f"%{{{name.lower()}}}", str(path)))
+config.substitutions.append(("%python", f"{sys.executable} -B"))
+
+folders = [f"{config.build}/bin", tests / "Helpers", config.llvm_tools, cuda / "bin"]
+path = os.pathsep.join([*map(str, folders), str(deps / "cuda/bin"), os.environ["PATH"]])
+config.environment.update(PATH=path, PYTHONPATH=str(tests / "Helpers"), LC_ALL="C.UTF-8")
+for name in ("CUDA_PATH", "CUDA_HOME"):
+    if name in os.environ:
+        config.environment[name] = os.environ[name]
+
+features = {
+    "ptxas": (cuda / "bin/ptxas").exists(),
+    "nvptxcompiler": Path(config.build, "libexec/kiln/nvptxcompiler.so").exists(),
+    "current-libs": paths["CURRENT_LIBS"].exists(),
+    "old-libs": Path(paths["OLD_LIBS"]).exists(),
+    "comgr": ctypes.util.find_library("amd_comgr"),
+    **{tool: shutil.which(tool, path=path) for tool in ("cuobjdump", "redis-server")},
+}
+for feature, present in features.items():
+    if present:
+        config.available_features.add(feature)
+    elif os.environ.get("CI"):
+        lit_config.error(f"{feature} is missing, and in CI no test may skip; run scripts/setup")
+    else:
+        lit_config.warning(f"{feature} is missing, so the tests that need it are skipped")
