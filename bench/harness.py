@@ -20,13 +20,17 @@ Action = Callable[[], object]
 def command(*words: Word) -> Action:
     """An action that runs a program, with less overhead than `subprocess`."""
     arguments = [str(word) for word in words]
-    quiet = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
+    log, flags = WORK / "last-errors.txt", os.O_WRONLY | os.O_CREAT | os.O_TRUNC
+    quiet = [
+        (os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0),
+        (os.POSIX_SPAWN_OPEN, 2, str(log), flags, 0o666),
+    ]
     environment = dict(os.environ)
 
     def run() -> None:
         pid = os.posix_spawn(arguments[0], arguments, environment, file_actions=quiet)
         if os.waitpid(pid, 0)[1] != 0:
-            raise RuntimeError(f"failed: {' '.join(arguments)}")
+            raise RuntimeError(f"failed: {' '.join(arguments)}\n{log.read_text()}")
 
     return run
 

@@ -37,19 +37,23 @@ for name, path in paths.items():
 config.substitutions.append(("%python", f"{sys.executable} -B"))
 
 folders = [f"{config.build}/bin", tests / "Helpers", config.llvm_tools, cuda / "bin"]
-path = os.pathsep.join([*map(str, folders), str(deps / "cuda/bin"), os.environ["PATH"]])
+folders += [deps / "cuda/bin", deps / "iree/iree/compiler/_mlir_libs"]
+path = os.pathsep.join([*map(str, folders), os.environ["PATH"]])
 config.environment.update(PATH=path, PYTHONPATH=str(tests / "Helpers"), LC_ALL="C.UTF-8")
 for name in ("CUDA_PATH", "CUDA_HOME"):
     if name in os.environ:
         config.environment[name] = os.environ[name]
 
+tools = ("clang-offload-bundler", "cuobjdump", "flatc", "iree-compile", "make", "redis-server")
 features = {
     "ptxas": (cuda / "bin/ptxas").exists(),
     "nvptxcompiler": Path(config.build, "libexec/kiln/nvptxcompiler.so").exists(),
     "current-libs": paths["CURRENT_LIBS"].exists(),
     "old-libs": Path(paths["OLD_LIBS"]).exists(),
+    "hip": Path("/usr/include/hip/hip_runtime.h").exists(),
+    "libclc": Path("/usr/lib/clc/nvptx64--nvidiacl.bc").exists(),
     "comgr": ctypes.util.find_library("amd_comgr"),
-    **{tool: shutil.which(tool, path=path) for tool in ("cuobjdump", "redis-server")},
+    **{tool: shutil.which(tool, path=path) for tool in tools},
 }
 for feature, present in features.items():
     if present:

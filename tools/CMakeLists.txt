@@ -1,2 +1,3 @@
 add_subdirectory(kiln-worker)
 add_subdirectory(kiln)
+add_subdirectory(mlir-plugin)

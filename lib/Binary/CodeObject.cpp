@@ -99,7 +99,7 @@ static ImageKernel describeKernel(const Elf &elf, StringRef name,
                                   const KernelDescriptor &descriptor) {
   ImageKernel kernel;
   KernelReport &report = kernel.report;
-  report.name = name;
+  report.name = kernel.signature.name = name;
   report.registers = descriptor.vgprs;
   report.sharedBytes = descriptor.sharedBytes;
   report.stackBytes = descriptor.stackBytes;
@@ -135,16 +135,19 @@ static void addLaunchMetadata(ImageKernel &kernel, MetadataNode metadata) {
     size = std::min(node.integer().value_or(0), largestBlock + 1);
   if (uint32_t threads = block[0] * block[1] * block[2];
       threads > 0 && threads <= largestBlock) {
-    kernel.requiredBlock = block;
+    kernel.signature.block = block;
     kernel.report.maxBlockSize = threads;
   }
-  for (MetadataNode argument : metadata[".args"].elements())
-    if (StringRef kind = argument[".value_kind"].string();
-        !kind.starts_with("hidden_"))
-      kernel.arguments.push_back(
-          text("{0} of {1} bytes at {2}", kind,
-               argument[".size"].integer().value_or(0),
-               argument[".offset"].integer().value_or(0)));
+  for (MetadataNode argument : metadata[".args"].elements()) {
+    StringRef kind = argument[".value_kind"].string();
+    uint64_t size = argument[".size"].integer().value_or(0);
+    if (!kind.starts_with("hidden_"))
+      kernel.signature.arguments.push_back(
+          {text("{0} of {1} bytes at {2}", kind, size,
+                argument[".offset"].integer().value_or(0)),
+           size, kind == "global_buffer",
+           argument[".actual_access"].string() == "read_only"});
+  }
 }
 
 static void addResourceMetadata(KernelReport &report, MetadataNode metadata,

@@ -78,12 +78,12 @@ llvm::Expected<Target> cubinTarget(const Elf &elf) {
 
 static void addLaunchRecords(ImageKernel &kernel, Demand &demand,
                              llvm::ArrayRef<Record> records) {
-  std::map<uint16_t, std::string> arguments;
+  std::map<uint16_t, KernelArgument> arguments;
   for (const Record &record : records) {
     std::array block = {record.word(0), record.word(1), record.word(2)};
     uint64_t threads = uint64_t(block[0]) * block[1] * block[2];
     if (record.attribute == RequiredThreads && threads)
-      kernel.requiredBlock = block;
+      kernel.signature.block = block;
     if ((record.attribute == RequiredThreads ||
          record.attribute == MaxThreads) &&
         threads)
@@ -92,13 +92,14 @@ static void addLaunchRecords(ImageKernel &kernel, Demand &demand,
       demand.barriers = record.value;
     // The second word has the ordinal and the offset, the third the size.
     if (record.attribute == Parameter || record.attribute == LargeParameter)
-      arguments[record.word(1) & 0xFFFF] =
+      arguments[record.word(1) & 0xFFFF].description =
           text("{0} bytes at {1}",
                record.attribute == Parameter ? record.word(2) >> 18
                                              : record.word(2) & 0xFFFF,
                record.word(1) >> 16);
   }
-  llvm::append_range(kernel.arguments, llvm::make_second_range(arguments));
+  llvm::append_range(kernel.signature.arguments,
+                     llvm::make_second_range(arguments));
 }
 
 static uint64_t declaredSharedBytes(const Elf &elf, const Target &target,
@@ -132,7 +133,7 @@ llvm::Expected<Image> readCubin(const Elf &elf) {
     };
     ImageKernel &kernel = image.kernels.emplace_back();
     KernelReport &report = kernel.report;
-    report.name = symbol.name;
+    report.name = kernel.signature.name = symbol.name;
     report.registers = figure(RegisterCount);
     report.stackBytes = figure(MinStackSize);
     report.codeBytes = symbol.entry->st_size;

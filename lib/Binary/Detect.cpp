@@ -1,6 +1,7 @@
 #include "Binary/Detect.h"
 
 #include "Binary/Image.h"
+#include "Binary/Packages.h"
 #include "Support/Text.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -23,6 +24,8 @@ static Format detectElf(StringRef bytes) {
     return relocatable ? Format::AmdObject : Format::CodeObject;
   case llvm::ELF::EM_CUDA:
     return Format::Cubin;
+  case llvm::ELF::EM_X86_64:
+    return Format::HostBinary;
   default:
     return Format::Unknown;
   }
@@ -36,6 +39,10 @@ static std::optional<Format> detectBinary(StringRef bytes) {
     return Format::LlvmBitcode;
   if (bytes.starts_with("ML\xEFR"))
     return Format::MlirBytecode;
+  if (bytes.starts_with(offloadMagic))
+    return Format::OffloadBinary;
+  if (bytes.starts_with("!<arch>\n"))
+    return Format::HostBinary;
   return std::nullopt;
 }
 
@@ -53,9 +60,18 @@ static Format detectLine(StringRef line) {
     return Format::MlirText;
   if (startsWithAny({".amdgcn_target", ".amdhsa_", ".amdgpu_", "s_endpgm"}))
     return Format::AmdAssembly;
-  if (line.consume_front(".version") && !line.ltrim().empty() &&
-      llvm::isDigit(line.ltrim()[0]))
+  if (StringRef rest = line; rest.consume_front(".version") &&
+                             !rest.ltrim().empty() &&
+                             llvm::isDigit(rest.ltrim()[0]))
     return Format::Ptx;
+  if (startsWithAny(
+          {"pushq", "movq", "callq", "retq", ".intel_syntax", ".att_syntax"}))
+    return Format::HostAssembly;
+  if (startsWithAny({"__kernel ", "kernel void"}))
+    return Format::OpenCl;
+  if (startsWithAny({"#include", "__global__", "__device__", "extern \"C\"",
+                     "template <", "template<", "namespace "}))
+    return Format::Cxx;
   return Format::Unknown;
 }
 
@@ -73,6 +89,12 @@ static Format textFormatNamed(StringRef name) {
       .Cases({"mlir", ".mlir"}, Format::MlirText)
       .Cases({"asm", ".s", ".asm", ".amdgcn"}, Format::AmdAssembly)
       .Cases({"ptx", ".ptx"}, Format::Ptx)
+      .Cases({"hip", ".hip"}, Format::Hip)
+      .Cases({"cuda", ".cu"}, Format::Cuda)
+      .Cases({"opencl", "cl", ".cl"}, Format::OpenCl)
+      .Cases({"c++", ".cpp", ".cc", ".cxx"}, Format::Cxx)
+      .Case(".c", Format::C)
+      .Case("host-asm", Format::HostAssembly)
       .Default(Format::Unknown);
 }
 
@@ -84,12 +106,14 @@ Artifact detect(const Blob &bytes, StringRef name, StringRef language) {
   source = source.slice(source.str().rtrim('\0'));
   if (source.str().contains('\0'))
     return {Format::Unknown, bytes};
-  Format format = textFormatNamed(language);
-  if (format == Format::Unknown)
-    format = detectText(source.str());
-  if (format == Format::Unknown)
-    format = textFormatNamed(llvm::sys::path::extension(name).lower());
-  return {format, source};
+  if (!language.empty())
+    return {textFormatNamed(language), source};
+  Format named = textFormatNamed(llvm::sys::path::extension(name).lower());
+  Format found = detectText(source.str());
+  // Content tells C's family from the rest, but hardly its members apart.
+  bool nameKnowsBetter =
+      found == Format::Unknown || (isSource(found) && isSource(named));
+  return {nameKnowsBetter ? named : found, source};
 }
 
 std::optional<StringRef> findDirective(StringRef source, StringRef directive) {

@@ -23,6 +23,14 @@ llvm::Expected<Target> imageTarget(const Artifact &artifact) {
   return readAs(artifact, codeObjectTarget, cubinTarget);
 }
 
+std::vector<KernelSignature> signaturesOf(const Image &image) {
+  std::vector<KernelSignature> signatures;
+  signatures.reserve(image.kernels.size());
+  for (const ImageKernel &kernel : image.kernels)
+    signatures.push_back(kernel.signature);
+  return signatures;
+}
+
 std::vector<KernelReport> reportKernels(const Image &image,
                                         const Options &options) {
   constexpr uint64_t defaultBlockSize = 256;

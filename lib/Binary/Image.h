@@ -5,20 +5,33 @@
 
 namespace kiln {
 
+struct KernelArgument {
+  /// Equal for arguments that a host passes alike.
+  std::string description;
+  uint64_t size = 0;
+  bool isPointer = false;
+  bool isReadOnly = false;
+
+  bool operator==(const KernelArgument &other) const {
+    return description == other.description;
+  }
+};
+
 /// A kernel's name and explicit arguments, in the terms of one format. Only
 /// signatures from the same kind of format can be compared.
 struct KernelSignature {
   std::string name;
-  std::vector<std::string> arguments;
+  std::vector<KernelArgument> arguments;
+  /// The block size that it declares.
+  std::optional<std::array<uint32_t, 3>> block;
 };
 
 struct ImageKernel {
   /// Everything but occupancy, which depends on the launch.
   KernelReport report;
-  std::vector<std::string> arguments;
+  KernelSignature signature;
   /// Unset if the binary lacks a figure that occupancy needs.
   std::optional<Demand> demand;
-  std::optional<std::array<uint32_t, 3>> requiredBlock;
 };
 
 struct Image {
@@ -29,6 +42,8 @@ struct Image {
 /// Reads an AMD code object or relocatable object, or a cubin.
 llvm::Expected<Image> readImage(const Artifact &artifact);
 llvm::Expected<Target> imageTarget(const Artifact &artifact);
+
+std::vector<KernelSignature> signaturesOf(const Image &image);
 
 /// The figures of each kernel, with occupancy for the launch that `options`
 /// describe.

@@ -36,23 +36,39 @@ static StringRef takeToken(StringRef &source) {
 
 /// Reads parameters up to the closing parenthesis. Only sizes count: .u64 and
 /// .b64 pass the same bytes, and .ptr only promises something about them.
-static std::vector<std::string> takeParameters(StringRef &source) {
-  std::vector<std::string> parameters;
+static std::vector<KernelArgument> takeParameters(StringRef &source) {
+  std::vector<KernelArgument> parameters;
+  KernelArgument parameter;
   uint64_t bits = 0;
   uint64_t count = 1;
   for (StringRef token = takeToken(source); !token.empty();
        token = takeToken(source)) {
     if (token == "[")
       takeToken(source).getAsInteger(0, count);
+    else if (token == ".ptr")
+      parameter.isPointer = true;
     else if (token.starts_with(".") && token.size() > 2 && !bits)
       token.drop_front(2).getAsInteger(10, bits);
-    if ((token == "," || token == ")") && bits)
-      parameters.push_back(text("{0} bytes", std::exchange(bits, 0) / 8 *
-                                                 std::exchange(count, 1)));
+    if ((token == "," || token == ")") && bits) {
+      parameter.size = std::exchange(bits, 0) / 8 * std::exchange(count, 1);
+      parameter.description = text("{0} bytes", parameter.size);
+      parameters.push_back(std::exchange(parameter, {}));
+    }
     if (token == ")")
       break;
   }
   return parameters;
+}
+
+static std::array<uint32_t, 3> takeBlockSize(StringRef &source) {
+  std::array<uint32_t, 3> sizes = {1, 1, 1};
+  for (uint32_t &size : sizes) {
+    takeToken(source).getAsInteger(0, size);
+    source = source.ltrim();
+    if (!source.consume_front(","))
+      break;
+  }
+  return sizes;
 }
 
 std::vector<KernelSignature> ptxSignatures(StringRef ptx) {
@@ -68,8 +84,11 @@ std::vector<KernelSignature> ptxSignatures(StringRef ptx) {
       next = takeToken(ptx);
     }
     // Tuning directives come before the body; a declaration has none.
-    while (!next.empty() && next != "{" && next != ";" && next != ".pragma")
-      next = takeToken(ptx);
+    for (; !next.empty() && next != "{" && next != ";" && next != ".pragma";
+         next = takeToken(ptx))
+      // MLIR and IREE write a known block size as the maximum.
+      if (next == ".reqntid" || next == ".maxntid")
+        signature.block = takeBlockSize(ptx);
     if (next != ";")
       signatures.push_back(std::move(signature));
   }

@@ -15,6 +15,9 @@ void MemoryCache::store(const Digest &key, Blob value) {
   std::scoped_lock lock(mutex);
   if (auto found = index.find(key); found != index.end())
     erase(found->second);
+  // A few precompiled headers would push all else out.
+  if (value.size() > byteLimit / 8)
+    return;
   bytes += value.size();
   newestFirst.emplace_front(key, std::move(value));
   index[key] = newestFirst.begin();

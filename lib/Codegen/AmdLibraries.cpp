@@ -6,6 +6,7 @@
 
 #include "llvm/ADT/SetVector.h"
 #include "llvm/IR/Constants.h"
+#include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Instructions.h"
 #include "llvm/Support/FileSystem.h"
@@ -26,8 +27,6 @@ struct Library {
 
 /// Each may call those after it.
 constexpr Library libraries[] = {
-    {"hip.bc",
-     [](StringRef name) { return name == "__atomic_work_item_fence"; }, false},
     {"opencl.bc",
      [](StringRef name) {
        return name.starts_with("_Z") || name == "__printf_alloc";
@@ -35,7 +34,10 @@ constexpr Library libraries[] = {
      true},
     {"ocml.bc", [](StringRef name) { return name.starts_with("__ocml_"); },
      false},
-    {"ockl.bc", [](StringRef name) { return name.starts_with("__ockl_"); },
+    {"ockl.bc",
+     [](StringRef name) {
+       return name.starts_with("__ockl_") || name == "__printf_alloc";
+     },
      false},
 };
 
@@ -191,7 +193,52 @@ linkLibrary(Compilation &compilation, const Library &library) {
   return linked;
 }
 
+/// Old HIP headers call this for `__syncthreads`, and current libraries no
+/// longer have it. The numbers are OpenCL's memory scopes and C's memory
+/// orders.
+static void defineWorkItemFence(const Compilation &compilation) {
+  using llvm::AtomicOrdering;
+  constexpr std::pair<unsigned, StringRef> scopes[] = {
+      {1, "workgroup"}, {2, "agent"}, {3, ""}, {4, "wavefront"}};
+  constexpr std::pair<unsigned, AtomicOrdering> orders[] = {
+      {2, AtomicOrdering::Acquire},
+      {3, AtomicOrdering::Release},
+      {4, AtomicOrdering::AcquireRelease},
+      {5, AtomicOrdering::SequentiallyConsistent}};
+  llvm::LLVMContext &context = *compilation.context;
+  llvm::IRBuilder<> builder(context);
+  llvm::Type *word = builder.getInt32Ty();
+  Function *fence = compilation.module->getFunction("__atomic_work_item_fence");
+  if (!fence || !fence->isDeclaration() ||
+      fence->getFunctionType() != llvm::FunctionType::get(builder.getVoidTy(),
+                                                          {word, word, word},
+                                                          false))
+    return;
+  auto beginBlock = [&] {
+    builder.SetInsertPoint(llvm::BasicBlock::Create(context, "", fence));
+    return builder.GetInsertBlock();
+  };
+  llvm::BasicBlock *entry = beginBlock();
+  llvm::BasicBlock *done = beginBlock();
+  builder.CreateRetVoid();
+  builder.SetInsertPoint(entry);
+  llvm::SwitchInst *byScope = builder.CreateSwitch(fence->getArg(2), done);
+  for (auto [scopeNumber, scope] : scopes) {
+    byScope->addCase(builder.getInt32(scopeNumber), beginBlock());
+    llvm::SwitchInst *byOrder = builder.CreateSwitch(fence->getArg(1), done);
+    for (auto [orderNumber, order] : orders) {
+      byOrder->addCase(builder.getInt32(orderNumber), beginBlock());
+      builder.CreateFence(order, context.getOrInsertSyncScopeID(scope));
+      builder.CreateBr(done);
+    }
+  }
+  fence->setLinkage(Function::InternalLinkage);
+  fence->addFnAttr(llvm::Attribute::AlwaysInline);
+  compilation.machine->stamp(*fence);
+}
+
 llvm::Error linkAmdLibraries(Compilation &compilation) {
+  defineWorkItemFence(compilation);
   std::vector<Function *> linked;
   for (const Library &library : libraries) {
     KILN_ASSIGN(auto functions, linkLibrary(compilation, library));

@@ -1,4 +1,4 @@
-// ROCm's device libraries: ocml, ockl, and the two that build on them.
+// ROCm's device libraries: ocml, ockl, and the OpenCL built-ins on top of them.
 #pragma once
 
 #include "Codegen/Compilation.h"

@@ -11,6 +11,7 @@
 #include "llvm/IR/Constants.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Operator.h"
+#include "llvm/Transforms/IPO/Internalize.h"
 
 using llvm::Function;
 using llvm::StringRef;
@@ -194,7 +195,7 @@ llvm::Error conformToTarget(Compilation &compilation) {
   return llvm::Error::success();
 }
 
-void applyMathOptions(Compilation &compilation) {
+static void applyMathOptions(Compilation &compilation) {
   if (!compilation.flushesDenormals())
     return;
   if (compilation.target.nvidia)
@@ -209,6 +210,30 @@ void applyMathOptions(Compilation &compilation) {
         if (llvm::isa<llvm::FPMathOperator>(instruction))
           instruction.setFast(true);
   }
+}
+
+/// What clang has the optimiser do for HIP. Here it shows in a dump.
+static void hideAllButEntryPoints(llvm::Module &module) {
+  llvm::internalizeModule(module, [](const llvm::GlobalValue &symbol) {
+    if (const auto *function = llvm::dyn_cast<Function>(&symbol))
+      return isKernel(*function) ||
+             function->getName().starts_with("__asan_") ||
+             function->getName().starts_with("__sanitizer_");
+    symbol.removeDeadConstantUsers();
+    return !symbol.use_empty();
+  });
+}
+
+void applyOptions(Compilation &compilation) {
+  llvm::Module &module = *compilation.module;
+  applyMathOptions(compilation);
+  // A linked file may call back into the module.
+  if (compilation.options.flag(Option::Internalize) &&
+      compilation.job.links.empty())
+    hideAllButEntryPoints(module);
+  StringRef comment = compilation.options.text(Option::ModuleComment);
+  if (!StringRef(module.getModuleInlineAsm()).contains(comment))
+    module.appendModuleInlineAsm(comment);
 }
 
 } // namespace kiln

@@ -36,7 +36,7 @@ static std::vector<KernelSignature> irSignatures(const llvm::Module &module) {
     signature.name = function.getName();
     for (const llvm::Argument &argument : function.args())
       if (!argument.hasAttribute("amdgpu-hidden-argument"))
-        signature.arguments.push_back(describeArgument(argument));
+        signature.arguments.push_back({describeArgument(argument)});
   }
   return signatures;
 }
@@ -53,11 +53,7 @@ kernelSignatures(const Compilation &compilation, Stage stage) {
     code = {Format::AmdObject, assembled.object};
   }
   KILN_ASSIGN(Image image, readImage(code));
-  std::vector<KernelSignature> signatures;
-  signatures.reserve(image.kernels.size());
-  for (ImageKernel &kernel : image.kernels)
-    signatures.push_back({kernel.report.name, std::move(kernel.arguments)});
-  return signatures;
+  return signaturesOf(image);
 }
 
 static const KernelSignature *
@@ -76,13 +72,20 @@ bool shareAKernel(llvm::ArrayRef<KernelSignature> original,
 
 static std::string describeChange(const KernelSignature &before,
                                   const KernelSignature &after) {
+  auto list = [](const KernelSignature &kernel) {
+    return llvm::join(
+        llvm::map_range(kernel.arguments,
+                        [](const auto &one) { return one.description; }),
+        ", ");
+  };
   if (before.arguments.size() != after.arguments.size())
     return text("it had {0} ({1}) and now has {2} ({3})",
-                before.arguments.size(), llvm::join(before.arguments, ", "),
-                after.arguments.size(), llvm::join(after.arguments, ", "));
+                before.arguments.size(), list(before), after.arguments.size(),
+                list(after));
   auto [was, is] = std::ranges::mismatch(before.arguments, after.arguments);
   return text("argument {0} was {1} and is now {2}",
-              was - before.arguments.begin(), *was, *is);
+              was - before.arguments.begin(), was->description,
+              is->description);
 }
 
 llvm::Error checkKeepsKernels(llvm::ArrayRef<KernelSignature> original,

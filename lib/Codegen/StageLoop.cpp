@@ -59,7 +59,7 @@ static llvm::Error load(Compilation &compilation, const Artifact &artifact,
                                           compilation.target.vendor()));
   KILN_TRY(conformToTarget(compilation));
   if (stage == Stage::Ir)
-    applyMathOptions(compilation);
+    applyOptions(compilation);
   return llvm::Error::success();
 }
 

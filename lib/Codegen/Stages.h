@@ -8,8 +8,8 @@ namespace kiln {
 /// Checks freshly parsed IR against the target, and stamps it with the
 /// target's settings. Doing so twice changes nothing.
 llvm::Error conformToTarget(Compilation &compilation);
-/// What `--fast-math` and `--ftz` do to the user's own code.
-void applyMathOptions(Compilation &compilation);
+/// What options do to the user's own code, before any library joins it.
+void applyOptions(Compilation &compilation);
 
 /// Links `--link` files, then the vendor's device libraries.
 llvm::Error linkLibraries(Compilation &compilation);

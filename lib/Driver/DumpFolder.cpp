@@ -16,7 +16,9 @@ constexpr int64_t recordVersion = 1;
 
 std::string dumpPathOf(const Unit &unit) {
   return text("{0}-{1}/{2}", unit.module,
-              Digest::of(unit.source.content.bytes.str()).hex().substr(0, 8),
+              Digest::of(unit.source.content.bytes.str().str() + unit.authored)
+                  .hex()
+                  .substr(0, 8),
               unit.target.id());
 }
 

@@ -2,8 +2,8 @@
 
 #include "Binary/Image.h"
 #include "Driver/Actions.h"
+#include "Driver/Inputs.h"
 #include "Driver/Limits.h"
-#include "Driver/Plan.h"
 
 namespace kiln {
 
@@ -15,7 +15,7 @@ static llvm::Expected<ModuleReport> inspectFile(const Input &input,
     return fail("this is {0}, and info reads AMD code objects and cubins",
                 format.description);
   KILN_ASSIGN(Image image, readImage(file.content));
-  return ModuleReport{.name = moduleNameOf(input.name, image.target),
+  return ModuleReport{.name = moduleNameOf(input.name, &image.target),
                       .target = image.target.id(),
                       .vendor = image.target.vendor(),
                       .format = file.content.format,

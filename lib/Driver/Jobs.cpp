@@ -3,6 +3,9 @@
 #include "Driver/Installation.h"
 #include "Support/Wire.h"
 
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/ADT/StringSet.h"
+
 namespace kiln {
 
 std::optional<DiskCache> diskCacheFor(const Options &options,
@@ -37,6 +40,48 @@ std::optional<Digest> digestOfFile(const Context &context,
   return context.resources.digests.of(path, disk ? &*disk : nullptr);
 }
 
+/// The folder and file names in the paths of `files`.
+static llvm::StringSet<> namesIn(llvm::ArrayRef<FileRead> files) {
+  llvm::StringSet<> names;
+  for (const FileRead &file : files)
+    if (!file.isFolder())
+      for (llvm::StringRef name : llvm::split(file.path, '/'))
+        names.insert(name);
+  return names;
+}
+
+/// A file can hide a header only if its path, too, is made of `names`.
+static std::string listLookalikes(const std::string &folder,
+                                  const llvm::StringSet<> &names,
+                                  unsigned depth = 4) {
+  std::string listing;
+  for (const std::string &name : listFolder(folder))
+    if (names.contains(name))
+      listing +=
+          text("{0}/({1})", name,
+               depth ? listLookalikes(joinPath(folder, name), names, depth - 1)
+                     : "");
+  return listing;
+}
+
+void watchForNewHeaders(llvm::ArrayRef<std::string> folders,
+                        JobResult &result) {
+  llvm::StringSet<> names = namesIn(result.filesRead);
+  for (const std::string &folder : std::set(folders.begin(), folders.end()))
+    result.filesRead.push_back(
+        {folder + "/", Digest::of(listLookalikes(folder, names))});
+}
+
+static bool areUnchanged(const Context &context,
+                         llvm::ArrayRef<FileRead> files) {
+  llvm::StringSet<> names = namesIn(files);
+  return llvm::all_of(files, [&](const FileRead &file) {
+    return file.digest == (file.isFolder()
+                               ? Digest::of(listLookalikes(file.path, names))
+                               : digestOfFile(context, file.path));
+  });
+}
+
 static llvm::Expected<JobOutcome>
 lookUpOrWork(const Context &context, llvm::StringRef description,
              llvm::function_ref<llvm::Expected<JobResult>()> work) {
@@ -48,9 +93,7 @@ lookUpOrWork(const Context &context, llvm::StringRef description,
   }
   auto isCurrent = [&](const Blob &value) {
     std::optional<JobResult> stored = wire::decode<JobResult>(value);
-    if (!stored || llvm::any_of(stored->filesRead, [&](const FileRead &file) {
-          return digestOfFile(context, file.path) != file.digest;
-        }))
+    if (!stored || !areUnchanged(context, stored->filesRead))
       return false;
     outcome.result = std::move(*stored);
     return true;
@@ -99,7 +142,7 @@ static std::string describe(const Context &context, Job job) {
           .starts_with("sm_"))
     digests.push_back(digestOfFile(context, tools.deviceLibraries));
   else if (!tools.deviceLibraries.empty())
-    for (llvm::StringRef name : {"ocml.bc", "ockl.bc", "hip.bc", "opencl.bc"})
+    for (llvm::StringRef name : {"ocml.bc", "ockl.bc", "opencl.bc"})
       digests.push_back(
           digestOfFile(context, joinPath(tools.deviceLibraries, name)));
   return wire::encode(job, digests);

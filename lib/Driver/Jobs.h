@@ -18,6 +18,10 @@ JobOutcome runJob(const Context &context, Job job);
 JobOutcome runCached(const Context &context, llvm::StringRef description,
                      llvm::function_ref<llvm::Expected<JobResult>()> work);
 
+/// Has a hit for `result` also check that no file has appeared in `folders`
+/// that would be found before one of the headers that it read.
+void watchForNewHeaders(llvm::ArrayRef<std::string> folders, JobResult &result);
+
 /// Nothing if the file cannot be read.
 std::optional<Digest> digestOfFile(const Context &context,
                                    const std::string &path);

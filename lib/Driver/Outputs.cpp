@@ -1,6 +1,7 @@
 #include "Driver/Outputs.h"
 
-#include "llvm/ADT/StringSwitch.h"
+#include "Driver/Depfile.h"
+
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
 
@@ -8,18 +9,6 @@ namespace fs = llvm::sys::fs;
 using llvm::StringRef;
 
 namespace kiln {
-
-StringRef emitKind(const Options &options) {
-  if (options.has(Option::Emit))
-    return options.text(Option::Emit);
-  std::string extension =
-      llvm::sys::path::extension(options.text(Option::Output)).lower();
-  return llvm::StringSwitch<StringRef>(extension)
-      .Cases({".ll", ".bc"}, "optimized")
-      .Cases({".s", ".ptx"}, "asm")
-      .Case(".o", "object")
-      .Default("binary");
-}
 
 static bool isAnInput(const Request &request, const std::string &path) {
   return fs::is_regular_file(path) &&
@@ -40,7 +29,9 @@ static std::string pathOf(const Context &context, const OutputFile &file,
 }
 
 llvm::Error writeOutputs(const Context &context,
-                         llvm::ArrayRef<OutputFile> files, Result &result) {
+                         llvm::ArrayRef<OutputFile> files,
+                         const std::set<std::string> &prerequisites,
+                         Result &result) {
   StringRef output = context.options.text(Option::Output);
   if (output.empty() && !context.request.writeByDefault)
     return llvm::Error::success();
@@ -65,20 +56,25 @@ llvm::Error writeOutputs(const Context &context,
     return transaction.add(path, bytes, executable);
   };
   std::vector<std::string> paths;
+  std::set<std::string> distinct;
   for (const OutputFile &file : files) {
     StringRef path = paths.emplace_back(pathOf(context, file, intoFolder));
+    if (!distinct.insert(path.str()).second)
+      return failIn(path, "two inputs would both be written here; rename one");
     KILN_TRY(add(path.str(), file.bytes, file.executable));
     path.consume_back(llvm::sys::path::extension(path));
-    for (const auto &[stage, artifact] : file.kept)
+    for (const auto &[ending, bytes] : file.kept)
       if (!discards)
-        KILN_TRY(add(text("{0}.{1}{2}", path, stageName(stage),
-                          infoOf(artifact.format).extension),
-                     artifact.bytes, false));
+        KILN_TRY(add(path.str() + ending, bytes, false));
   }
+  if (context.options.has(Option::Depfile))
+    KILN_TRY(add(context.options.text(Option::Depfile).str(),
+                 Blob(writeDepfile(paths, prerequisites)), false));
   KILN_TRY(transaction.commit());
   for (auto [file, path] : llvm::zip(files, paths))
     for (size_t module : file.modules)
       result.report.modules[module].output = path;
+  result.written = std::move(paths);
   return llvm::Error::success();
 }
 

@@ -6,24 +6,24 @@
 
 namespace kiln {
 
-/// The `emit` option, or what the output's extension implies.
-llvm::StringRef emitKind(const Options &options);
-
 struct OutputFile {
   /// "MODULE" and "MODULE-TARGET".
   std::string shortStem;
   std::string stem;
   std::string extension;
   Blob bytes;
-  /// Earlier stages, which go beside it.
-  std::vector<StageProduct> kept;
+  /// Earlier stages, and what their names have in place of its extension.
+  std::vector<std::pair<std::string, Blob>> kept;
   /// The modules of the report that it holds.
   std::vector<size_t> modules;
   bool executable = false;
 };
 
-/// Writes all of `files` where the request says, or none.
+/// Writes all of `files` where the request says, or none. `prerequisites`
+/// are for the depfile.
 llvm::Error writeOutputs(const Context &context,
-                         llvm::ArrayRef<OutputFile> files, Result &result);
+                         llvm::ArrayRef<OutputFile> files,
+                         const std::set<std::string> &prerequisites,
+                         Result &result);
 
 } // namespace kiln

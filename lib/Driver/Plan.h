@@ -1,20 +1,30 @@
 // From a request's inputs to the units to build.
 #pragma once
 
-#include "Driver/Context.h"
-#include "Driver/Unit.h"
+#include "Driver/Emit.h"
 
 namespace kiln {
 
-/// Reads `input` and recognises its format. `map` is for files that are only
-/// looked at; a copy keeps a cache key true to what was compiled.
-llvm::Expected<SourceFile>
-readInput(const Input &input, llvm::StringRef language = "", bool map = false);
+/// An input's host side.
+struct HostCode {
+  SourceFile source;
+  /// Assembly, or an object or library for the linker.
+  Artifact code;
+};
 
-/// The name of the module in a file that does not name it.
-std::string moduleNameOf(llvm::StringRef path, const Target &target);
+struct Plan {
+  std::vector<Unit> units;
+  std::vector<HostCode> hosts;
+  std::vector<Diagnostic> diagnostics;
+  /// The headers that the front ends read.
+  std::vector<FileRead> filesRead;
+};
 
 /// Adds what goes wrong to `result`.
-std::vector<Unit> planUnits(const Context &context, Result &result);
+Plan makePlan(const Context &context, const EmitKind &kind, Result &result);
+
+/// The plan for one input, whose units still lack their `links`.
+Plan planInput(const Context &context, const EmitKind &kind, const Input &input,
+               llvm::ArrayRef<Target> requested);
 
 } // namespace kiln

@@ -2,7 +2,8 @@
 
 #include "Binary/Detect.h"
 #include "Driver/DumpFolder.h"
-#include "Driver/Plan.h"
+#include "Driver/Inputs.h"
+#include "Support/Files.h"
 #include "Support/Text.h"
 
 #include "llvm/Support/FileSystem.h"
@@ -17,9 +18,8 @@ static llvm::Expected<StageFile> readStageFile(Stage stage,
                                                const std::string &path) {
   KILN_ASSIGN(SourceFile file, readInput({path}));
   Format format = file.content.format;
-  bool fits = stage < Stage::Asm
-                  ? isLlvm(format)
-                  : infoOf(format).vendor && infoOf(format).stage == stage;
+  bool fits =
+      stage < Stage::Asm ? isLlvm(format) : infoOf(format).stage == stage;
   if (!fits)
     return failIn(path, "this is {0}, which cannot replace the stage '{1}'",
                   infoOf(format).description, stageName(stage));

@@ -4,6 +4,7 @@
 #include "Support/Files.h"
 
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/Config/llvm-config.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
 
@@ -26,8 +27,8 @@ static Paths under(const Paths &roots, llvm::ArrayRef<StringRef> relative) {
   return paths;
 }
 
-static Search search(const Paths &places, StringRef howToGet,
-                     llvm::function_ref<bool(const std::string &)> fits) {
+static Search firstOf(const Paths &places, StringRef howToGet,
+                      llvm::function_ref<bool(const std::string &)> fits) {
   auto found = llvm::find_if(places, fits);
   if (found == places.end())
     return {"", text("searched {0}; {1}", llvm::join(places, ", "), howToGet)};
@@ -50,13 +51,13 @@ Search Toolchain::amdLibraries() const {
     places = options.list(Option::DeviceLibs);
   else if (!options.has(Option::RocmPath))
     places.emplace_back("/usr/lib/x86_64-linux-gnu/amdgcn/bitcode");
-  return search(places,
-                "install a current ROCm or conda-forge's rocm-device-libs, or "
-                "name the libraries' folder with --device-libs",
-                [](const std::string &folder) {
-                  return exists(joinPath(folder, "ocml.bc")) ||
-                         exists(joinPath(folder, "ockl.bc"));
-                });
+  return firstOf(places,
+                 "install a current ROCm or conda-forge's rocm-device-libs, or "
+                 "name the libraries' folder with --device-libs",
+                 [](const std::string &folder) {
+                   return exists(joinPath(folder, "ocml.bc")) ||
+                          exists(joinPath(folder, "ockl.bc"));
+                 });
 }
 
 Paths Toolchain::chosenCudaRoots() const {
@@ -80,10 +81,10 @@ Search Toolchain::libdevice() const {
   Paths places = under(options.list(Option::DeviceLibs), {"libdevice.10.bc"});
   llvm::append_range(places,
                      under(cudaRoots(), {"nvvm/libdevice/libdevice.10.bc"}));
-  return search(places,
-                "install the CUDA toolkit or NVIDIA's wheel nvidia-nvvm, and "
-                "name its folder with --cuda-path",
-                exists);
+  return firstOf(places,
+                 "install the CUDA toolkit or NVIDIA's wheel nvidia-nvvm, and "
+                 "name its folder with --cuda-path",
+                 exists);
 }
 
 std::string Toolchain::ptxCompilerLibrary() {
@@ -100,16 +101,80 @@ Search Toolchain::ptxas() const {
     llvm::append_range(places, under(cudaRoots(), {"bin/ptxas"}));
   }
   Search result =
-      search(places,
-             "install the CUDA toolkit or NVIDIA's wheel nvidia-cuda-nvcc, "
-             "and name the program with --ptxas",
-             exists);
+      firstOf(places,
+              "install the CUDA toolkit or NVIDIA's wheel nvidia-cuda-nvcc, "
+              "and name the program with --ptxas",
+              exists);
   // The library gives the same code as that program, and sooner.
   if (!options.has(Option::Ptxas) && !options.has(Option::CudaPath) &&
       llvm::sys::fs::equivalent(result.found,
                                 helperPath("ptxas-of-same-release")))
     result.found = ptxCompilerLibrary();
   return result;
+}
+
+Search Toolchain::clang() const {
+  // The IR of a later clang may be unreadable, so that of kiln's LLVM is first.
+  std::string versioned = text("clang-{0}", LLVM_VERSION_MAJOR);
+  Paths places = under(environment.programFolders(), {versioned});
+  places.push_back(text("/usr/lib/llvm-{0}/bin/clang", LLVM_VERSION_MAJOR));
+  llvm::append_range(places, under(rocmRoots(), {"llvm/bin/clang"}));
+  llvm::append_range(places, under(environment.programFolders(), {"clang"}));
+  return firstOf(
+      options.has(Option::Clang) ? options.list(Option::Clang) : places,
+      text("install {0}, or name the program with --clang", versioned), exists);
+}
+
+static Search searchRoots(Paths roots, StringRef file, StringRef howToGet) {
+  std::erase(roots, "");
+  return firstOf(roots, howToGet, [&](const std::string &root) {
+    return exists(joinPath(root, file));
+  });
+}
+
+Search Toolchain::hipRoot() const {
+  Paths roots = rocmRoots();
+  if (!options.has(Option::RocmPath))
+    roots.emplace_back("/usr");
+  return searchRoots(roots, "include/hip/hip_runtime.h",
+                     "install ROCm or Debian's libamdhip64-dev, or name ROCm's "
+                     "folder with --rocm-path");
+}
+
+Search Toolchain::cudaRoot() const {
+  return searchRoots(cudaRoots(), "include/cuda_runtime.h",
+                     "install the CUDA toolkit, and name its folder with "
+                     "--cuda-path");
+}
+
+/// A runtime has to be the one that goes with the headers.
+static Search searchRuntime(const Search &root,
+                            llvm::ArrayRef<StringRef> files) {
+  if (root.found.empty())
+    return root;
+  return firstOf(
+      under(under({root.found}, {"lib", "lib64", "lib/x86_64-linux-gnu"}),
+            files),
+      "install the runtime that goes with the headers in " + root.found,
+      exists);
+}
+
+Search Toolchain::hipRuntime() const {
+  return searchRuntime(hipRoot(), {"libamdhip64.so"});
+}
+
+Search Toolchain::cudaRuntime() const {
+  return searchRuntime(cudaRoot(), {"libcudart_static.a", "libcudart.so"});
+}
+
+Search Toolchain::libclc() const {
+  Paths folders = options.list(Option::DeviceLibs);
+  folders.insert(folders.end(), {"/usr/lib/clc", "/usr/share/clc"});
+  return firstOf(
+      under(folders, {"nvptx64--nvidiacl.bc"}),
+      text("install libclc-{0}, or name its folder with --device-libs",
+           LLVM_VERSION_MAJOR),
+      exists);
 }
 
 Tools Toolchain::toolsFor(const Job &job, Vendor vendor) const {

@@ -25,6 +25,16 @@ public:
   Search ptxas() const;
   static std::string ptxCompilerLibrary();
 
+  Search clang() const;
+  /// The folders that hold include/hip/hip_runtime.h, and include/cuda.h.
+  Search hipRoot() const;
+  Search cudaRoot() const;
+  /// The libraries that programs link with.
+  Search hipRuntime() const;
+  Search cudaRuntime() const;
+  /// OpenCL's built-in functions for NVIDIA.
+  Search libclc() const;
+
   /// Those that `job`, a compile for `vendor`, could come to need.
   Tools toolsFor(const Job &job, Vendor vendor) const;
 

@@ -2,7 +2,19 @@
 
 #include "Support/Text.h"
 
+#include "llvm/Demangle/Demangle.h"
+
 namespace kiln {
+
+/// "@_Z6squarePf" is written "square".
+static std::string asInSource(const std::string &anchor) {
+  if (!anchor.starts_with('@'))
+    return anchor;
+  std::string name = llvm::demangle(anchor.substr(1));
+  llvm::StringRef base =
+      llvm::StringRef(name).split('(').first.split('<').first;
+  return base.substr(base.find_last_of(": ") + 1).str();
+}
 
 void attribute(Diagnostic &diagnostic, const SourceFile &input,
                llvm::ArrayRef<SourceFile> links,
@@ -17,6 +29,8 @@ void attribute(Diagnostic &diagnostic, const SourceFile &input,
       file = &link;
   if (file)
     diagnostic.file = file->name;
+  if (file && isSource(file->content.format))
+    llvm::transform(diagnostic.anchors, diagnostic.anchors.begin(), asInSource);
   if (file && infoOf(file->content.format).isText)
     locateInSource(diagnostic, file->content.bytes.str());
   diagnostic.anchors.clear();

@@ -8,6 +8,8 @@ namespace kiln {
 struct SourceFile {
   std::string name;
   Artifact content;
+  /// Another program can read the same text at `name`.
+  bool isPlainFile = false;
 };
 
 /// One module for one target, ready for the stages.
@@ -24,6 +26,13 @@ struct Unit {
   // From the front end, if there was one.
   bool frontEndCached = true;
   std::vector<Timing> frontEndTimings;
+  std::string frontEndLog;
+  /// For MLIR.
+  PlaceInMlir place;
+  /// For HIP and CUDA: what ties it to its host code.
+  std::string sourceHash;
+  /// What the user wrote beside the source: defines and headers.
+  std::string authored;
 
   Stage firstStage() const { return infoOf(code.format).stage; }
 };
@@ -36,6 +45,7 @@ struct BuiltUnit {
   std::vector<StageProduct> products;
   /// The replacements that were used or already reported.
   std::vector<std::string> settledReplacements;
+  std::vector<FileRead> filesRead;
 
   bool failed() const { return hasError(diagnostics); }
 };

@@ -1,5 +1,6 @@
 #include "Driver/UnitBuilder.h"
 
+#include "Binary/Detect.h"
 #include "Binary/Image.h"
 #include "Binary/Ptx.h"
 #include "Driver/DumpFolder.h"
@@ -71,6 +72,7 @@ static void addTimings(std::vector<Timing> &total,
 static void merge(BuiltUnit &into, const BuiltUnit &part) {
   llvm::append_range(into.diagnostics, part.diagnostics);
   llvm::append_range(into.settledReplacements, part.settledReplacements);
+  llvm::append_range(into.filesRead, part.filesRead);
   llvm::append_range(into.report.replaced, part.report.replaced);
   into.report.cached &= part.report.cached;
   into.report.log += part.report.log;
@@ -104,6 +106,8 @@ Leg UnitBuilder::wholeLeg() const {
   for (const SourceFile &link : unit.links)
     job.links.push_back(link.content);
   job.wanted.push_back(goal.stage);
+  if (goal.wantsPtx && unit.target.nvidia)
+    job.wanted.push_back(Stage::Asm);
   // An object gives the figures for assembly, at little cost.
   if (unit.target.amd && goal.stage == Stage::Asm)
     job.wanted.push_back(job.last = Stage::Object);
@@ -165,6 +169,7 @@ llvm::Error UnitBuilder::tryLeg(Leg &leg, BuiltUnit &into,
   result = std::move(outcome.result);
   into.report.cached &= outcome.cached;
   into.report.log += result.log;
+  llvm::append_range(into.filesRead, result.filesRead);
   addTimings(into.report.timings, result.timings);
   if (chosen && (result.replaced || result.failed()))
     into.settledReplacements.push_back(chosen->file.name);
@@ -187,9 +192,11 @@ llvm::Error UnitBuilder::tryLeg(Leg &leg, BuiltUnit &into,
 
 JobResult UnitBuilder::runLeg(Leg leg, BuiltUnit &into) const {
   JobResult result;
+  bool keepsPtx = goal.wantsPtx && unit.target.nvidia;
   takeDiagnostics(tryLeg(leg, into, result), into.diagnostics);
   for (const StageProduct &product : result.products)
     if (product.stage == goal.stage ||
+        (keepsPtx && product.stage == Stage::Asm) ||
         (llvm::is_contained(goal.alsoWanted, product.stage) &&
          product.stage >= leg.firstShown && product.stage <= leg.lastShown))
       into.products.push_back(product);
@@ -208,6 +215,8 @@ llvm::Expected<bool> UnitBuilder::canSplit() {
   };
   if (goal.stage != Stage::Binary)
     return decline("only a binary is linked from parts");
+  if (goal.keepsKernelOrder)
+    return decline("it can change the order of the kernels");
   if (replacements.empty())
     return true;
   BuiltUnit ignored;
@@ -280,16 +289,20 @@ llvm::Error UnitBuilder::reportKernels(const JobResult &result) {
     code = result.product(Stage::Object);
   if (code) {
     KILN_ASSIGN(Image image, readImage(*code));
+    // Packages label an image with the unit's target.
+    if (!canBuildAs(code->format, image.target, unit.target))
+      return fail("the binary came out for {0}, but the target is {1}",
+                  image.target.id(), unit.target.id());
     kernels = kiln::reportKernels(image, unit.options);
     // The log of a compile whose binary was then replaced is not about it.
-    if (llvm::none_of(built.report.replaced, [](const ReplacedStage &replaced) {
-          return replaced.stage == Stage::Binary;
-        }))
+    if (!built.report.hasReplaced(Stage::Binary))
       addSpillsFromLog(built.report.log, kernels);
   }
   for (const std::string &name : result.kernelNames)
     kernels.push_back({name});
-  if (kernels.empty() && goal.stage == Stage::Binary)
+  // One of a program's several source files may well have none.
+  if (kernels.empty() && goal.stage == Stage::Binary &&
+      !(goal.severalModules && !unit.sourceHash.empty()))
     built.diagnostics.push_back({Severity::Warning,
                                  text("'{0}' has no kernels", unit.module),
                                  unit.source.name});
@@ -304,6 +317,7 @@ BuiltUnit UnitBuilder::build() {
                                 ? Format::LlvmBitcode
                                 : stageFormat(goal.stage, unit.target.vendor()),
                   .cached = unit.frontEndCached,
+                  .log = unit.frontEndLog,
                   .timings = unit.frontEndTimings};
   auto run = [&]() -> llvm::Error {
     KILN_ASSIGN(bool split, canSplit());

@@ -12,6 +12,9 @@ struct Goal {
   bool bitcode = false;
   /// Also return these earlier stages.
   std::vector<Stage> alsoWanted;
+  /// Also return NVIDIA's `asm` stage.
+  bool wantsPtx = false;
+  bool keepsKernelOrder = false;
   bool severalModules = false;
   bool severalTargets = false;
 };

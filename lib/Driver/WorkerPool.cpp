@@ -5,8 +5,6 @@
 #include "Support/Process.h"
 #include "Support/Wire.h"
 
-#include "llvm/ADT/ScopeExit.h"
-
 #include <fcntl.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -93,18 +91,28 @@ llvm::Expected<JobResult> Worker::receive(const Deadline &deadline) {
 WorkerPool::WorkerPool() = default;
 WorkerPool::~WorkerPool() = default;
 
-llvm::Expected<std::unique_ptr<Worker>>
-WorkerPool::acquire(const Arguments &arguments, unsigned limit,
-                    llvm::function_ref<Deadline()> makeDeadline) {
-  // Declared first, so that it is stopped after the lock is released.
-  std::unique_ptr<Worker> surplus;
+llvm::Error WorkerPool::inSlot(unsigned limit, const Deadline &deadline,
+                               llvm::function_ref<llvm::Error()> work) {
   std::unique_lock lock(mutex);
-  KILN_TRY(makeDeadline().checkCancelled());
+  KILN_TRY(deadline.checkCancelled());
   while (running >= limit) {
     released.wait_for(lock, Deadline::checkInterval);
-    KILN_TRY(makeDeadline().checkCancelled());
+    KILN_TRY(deadline.checkCancelled());
   }
   ++running;
+  lock.unlock();
+  llvm::Error error = work();
+  lock.lock();
+  --running;
+  released.notify_all();
+  return error;
+}
+
+std::unique_ptr<Worker> WorkerPool::takeIdle(const Arguments &arguments,
+                                             unsigned limit) {
+  // Declared first, so that it is stopped after the lock is released.
+  std::unique_ptr<Worker> surplus;
+  std::scoped_lock lock(mutex);
   for (auto worker = idle.rbegin(); worker != idle.rend(); ++worker) {
     if ((*worker)->arguments != arguments)
       continue;
@@ -119,25 +127,11 @@ WorkerPool::acquire(const Arguments &arguments, unsigned limit,
   return nullptr;
 }
 
-void WorkerPool::release(std::unique_ptr<Worker> worker) {
-  std::scoped_lock lock(mutex);
-  --running;
-  if (worker)
-    idle.push_back(std::move(worker));
-  released.notify_all();
-}
-
-llvm::Expected<JobResult>
-WorkerPool::run(const Job &job, unsigned limit,
-                llvm::function_ref<Deadline()> makeDeadline) {
+llvm::Expected<JobResult> WorkerPool::runOnWorker(const Job &job,
+                                                  unsigned limit,
+                                                  const Deadline &deadline) {
   const Arguments &arguments = job.options.list(Option::Mllvm);
-  KILN_ASSIGN(std::unique_ptr<Worker> worker,
-              acquire(arguments, limit, makeDeadline));
-  bool reusable = false;
-  llvm::scope_exit giveBack(
-      [&] { release(reusable ? std::move(worker) : nullptr); });
-
-  Deadline deadline = makeDeadline();
+  std::unique_ptr<Worker> worker = takeIdle(arguments, limit);
   std::string message = wire::encode(job);
   // A worker that died while idle is no fault of this job's.
   bool sent = false;
@@ -149,7 +143,20 @@ WorkerPool::run(const Job &job, unsigned limit,
     KILN_TRY(worker->send(message, deadline).takeError());
   }
   KILN_ASSIGN(JobResult result, worker->receive(deadline));
-  reusable = !result.retireWorker;
+  if (!result.retireWorker) {
+    std::scoped_lock lock(mutex);
+    idle.push_back(std::move(worker));
+  }
+  return result;
+}
+
+llvm::Expected<JobResult>
+WorkerPool::run(const Job &job, unsigned limit,
+                llvm::function_ref<Deadline()> makeDeadline) {
+  JobResult result;
+  KILN_TRY(inSlot(limit, makeDeadline(), [&] {
+    return runOnWorker(job, limit, makeDeadline()).moveInto(result);
+  }));
   return result;
 }
 

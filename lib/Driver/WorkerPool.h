@@ -22,13 +22,16 @@ public:
   llvm::Expected<JobResult> run(const Job &job, unsigned limit,
                                 llvm::function_ref<Deadline()> makeDeadline);
 
+  /// Counts `work`, such as a run of clang, as a running job.
+  llvm::Error inSlot(unsigned limit, const Deadline &deadline,
+                     llvm::function_ref<llvm::Error()> work);
+
 private:
   using Arguments = std::vector<std::string>;
-  /// Takes a slot, and with it an idle worker if one fits.
-  llvm::Expected<std::unique_ptr<Worker>>
-  acquire(const Arguments &arguments, unsigned limit,
-          llvm::function_ref<Deadline()> makeDeadline);
-  void release(std::unique_ptr<Worker> worker);
+  /// An idle worker, if one fits.
+  std::unique_ptr<Worker> takeIdle(const Arguments &arguments, unsigned limit);
+  llvm::Expected<JobResult> runOnWorker(const Job &job, unsigned limit,
+                                        const Deadline &deadline);
 
   std::mutex mutex;
   std::condition_variable released;

@@ -17,6 +17,14 @@ const FormatInfo &infoOf(Format format) {
       {"hsaco", "an AMD code object", ".hsaco", false, Binary, Amd},
       {"ptx", "PTX", ".ptx", true, Asm, Nvidia},
       {"cubin", "a cubin", ".cubin", false, Binary, Nvidia},
+      {"offload", "an offload binary", ".offload", false, Ir, {}},
+      {"hip", "HIP", ".hip", true, Ir, Amd, true},
+      {"cuda", "CUDA", ".cu", true, Ir, Nvidia, true},
+      {"opencl", "OpenCL C", ".cl", true, Ir, {}},
+      {"c++", "plain C++", ".cpp", true, Ir, {}, true, false},
+      {"c", "plain C", ".c", true, Ir, {}, true, false},
+      {"host-asm", "host assembly", ".s", true, Ir, {}, true, false},
+      {"host-object", "a host binary", ".o", false, Ir, {}, true, false},
   };
   auto index = static_cast<size_t>(format);
   return formats[index < std::size(formats) ? index : 0];

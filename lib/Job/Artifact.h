@@ -16,6 +16,14 @@ enum class Format : uint8_t {
   CodeObject,
   Ptx,
   Cubin,
+  OffloadBinary,
+  Hip,
+  Cuda,
+  OpenCl,
+  Cxx,
+  C,
+  HostAssembly,
+  HostBinary,
 };
 
 /// A stage is named after what it produces.
@@ -33,6 +41,8 @@ struct FormatInfo {
   /// The stage at which an input of this format enters.
   Stage stage;
   std::optional<Vendor> vendor;
+  bool hasHostCode = false;
+  bool hasDeviceCode = true;
 };
 const FormatInfo &infoOf(Format format);
 
@@ -41,6 +51,11 @@ inline bool isLlvm(Format format) {
 }
 inline bool isMlir(Format format) {
   return format == Format::MlirText || format == Format::MlirBytecode;
+}
+
+/// Whether it goes through clang.
+inline bool isSource(Format format) {
+  return format >= Format::Hip && format <= Format::C;
 }
 
 llvm::StringRef stageName(Stage stage);

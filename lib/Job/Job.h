@@ -21,6 +21,8 @@ enum class Task : uint8_t {
   Import,
   /// Runs one module through the stages for one target.
   Compile,
+  /// Puts finished objects into MLIR.
+  Embed,
 };
 
 /// The vendor's files. They enter cache keys by content.
@@ -49,6 +51,47 @@ struct Replacement {
   auto fields() { return std::tie(stage, artifact, tentative); }
 };
 
+/// Which gpu.module of a file, and which of the targets chosen for it.
+struct PlaceInMlir {
+  uint32_t module = 0;
+  uint32_t target = 0;
+
+  auto fields() { return std::tie(module, target); }
+};
+
+struct NamedFigure {
+  std::string name;
+  uint64_t value = 0;
+
+  auto fields() { return std::tie(name, value); }
+};
+
+struct GpuKernel {
+  std::string name;
+  std::vector<NamedFigure> figures;
+
+  auto fields() { return std::tie(name, figures); }
+};
+
+/// What goes into one #gpu.object.
+struct GpuObject {
+  enum Kind : uint8_t { Bitcode, Assembly, Binary, Fatbin };
+
+  PlaceInMlir place;
+  /// For an input without a gpu.module to take the name from.
+  std::string name;
+  Kind format = Binary;
+  Blob bytes;
+  uint64_t optLevel = 0;
+  std::string log;
+  std::vector<NamedFigure> times;
+  std::vector<GpuKernel> kernels;
+
+  auto fields() {
+    return std::tie(place, name, format, bytes, optLevel, log, times, kernels);
+  }
+};
+
 struct Job {
   Task task = Task::Compile;
   /// One for `Compile`. For `Import`, none means the input's own.
@@ -71,12 +114,14 @@ struct Job {
   std::optional<Replacement> replacement;
   /// Given only if assembly includes other files.
   std::vector<std::string> includeFolders;
+  /// For `Embed`.
+  std::vector<GpuObject> objects;
   Tools tools;
 
   auto fields() {
     return std::tie(task, targets, options, input, sourceName, first, last,
                     wanted, bitcode, partition, links, replacement,
-                    includeFolders, tools);
+                    includeFolders, objects, tools);
   }
 };
 
@@ -94,6 +139,14 @@ struct StageProduct {
   auto fields() { return std::tie(stage, artifact); }
 };
 
+inline const Artifact *findProduct(llvm::ArrayRef<StageProduct> products,
+                                   Stage stage) {
+  for (const StageProduct &product : products)
+    if (product.stage == stage)
+      return &product.artifact;
+  return nullptr;
+}
+
 /// One module for one target, as `Import` found it.
 struct ImportedModule {
   /// Empty if the input does not name it.
@@ -105,8 +158,9 @@ struct ImportedModule {
   Artifact ir;
   /// Libraries that the input embeds.
   std::vector<Artifact> links;
+  PlaceInMlir place;
 
-  auto fields() { return std::tie(name, target, options, ir, links); }
+  auto fields() { return std::tie(name, target, options, ir, links, place); }
 };
 
 /// Kernels that can be compiled without the rest of their module.
@@ -122,8 +176,12 @@ struct ModulePart {
 struct FileRead {
   std::string path;
   Digest digest;
+  /// A header of the user's own, unlike the vendor's or the system's.
+  bool isUsers = false;
 
-  auto fields() { return std::tie(path, digest); }
+  /// It stands for the absence of files that would hide a header.
+  bool isFolder() const { return path.ends_with('/'); }
+  auto fields() { return std::tie(path, digest, isUsers); }
 };
 
 struct JobResult {
@@ -136,6 +194,8 @@ struct JobResult {
   std::vector<ImportedModule> modules;
   std::vector<ModulePart> parts;
   std::vector<FileRead> filesRead;
+  /// What `Embed`, or a run of clang, made.
+  Blob output;
   bool replaced = false;
   /// The worker's state is in doubt, so it must not get another job.
   bool retireWorker = false;
@@ -144,15 +204,12 @@ struct JobResult {
 
   auto fields() {
     return std::tie(diagnostics, log, timings, products, kernelNames, modules,
-                    parts, filesRead, replaced, retireWorker);
+                    parts, filesRead, output, replaced, retireWorker);
   }
 
   bool failed() const { return hasError(diagnostics); }
   const Artifact *product(Stage stage) const {
-    for (const StageProduct &product : products)
-      if (product.stage == stage)
-        return &product.artifact;
-    return nullptr;
+    return findProduct(products, stage);
   }
 };
 

@@ -42,6 +42,8 @@ enum OptionTraits : uint16_t {
   NvidiaOnly = 128,
   /// Has no effect on an input that is past the IR stages.
   NeedsIr = 256,
+  /// Has an effect only through clang.
+  NeedsSource = 512,
 };
 
 struct OptionInfo {

@@ -40,6 +40,11 @@ struct ModuleReport {
   std::string log;
   std::vector<Timing> timings;
   std::vector<KernelReport> kernels;
+
+  bool hasReplaced(Stage stage) const {
+    return llvm::any_of(
+        replaced, [&](const ReplacedStage &one) { return one.stage == stage; });
+  }
 };
 
 struct Report {

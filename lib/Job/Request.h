@@ -44,6 +44,8 @@ struct Result {
   Status status = Status::Success;
   Report report;
   std::vector<NamedArtifact> artifacts;
+  /// The paths of the output files.
+  std::vector<std::string> written;
   /// What `-o -` asks for; only the command prints it.
   std::optional<Blob> standardOutput;
   /// The replacements that were used or already reported.

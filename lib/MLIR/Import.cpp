@@ -14,20 +14,6 @@ using namespace mlir;
 
 namespace kiln {
 
-/// Makes a plain module's content the one gpu.module of the file.
-static gpu::GPUModuleOp wrapInGpuModule(ModuleOp root) {
-  root.getContext()->loadDialect<gpu::GPUDialect>();
-  OpBuilder builder(root.getContext());
-  auto module = gpu::GPUModuleOp::create(builder, root.getLoc(), "device");
-  module.getBody()->getOperations().splice(module.getBody()->end(),
-                                           root.getBody()->getOperations());
-  for (NamedAttribute attribute : root->getDiscardableAttrs())
-    if (attribute.getName().getValue().starts_with("llvm."))
-      module->setAttr(attribute.getName(), attribute.getValue());
-  root.push_back(module);
-  return module;
-}
-
 /// The vendor whose operations the module uses, if any.
 static std::optional<Vendor> vendorOfOperations(gpu::GPUModuleOp module) {
   std::optional<Vendor> vendor;
@@ -53,7 +39,7 @@ public:
 private:
   llvm::Expected<std::vector<TargetSettings>>
   chooseTargets(gpu::GPUModuleOp module, bool isAlone);
-  llvm::Error import(gpu::GPUModuleOp module, StringRef name,
+  llvm::Error import(gpu::GPUModuleOp module, uint32_t index, StringRef name,
                      std::vector<TargetSettings> targets);
   llvm::Expected<Artifact> translateOne(gpu::GPUModuleOp module,
                                         const TargetSettings &settings,
@@ -133,7 +119,8 @@ llvm::Expected<Artifact> Importer::translateOne(gpu::GPUModuleOp module,
   return ir;
 }
 
-llvm::Error Importer::import(gpu::GPUModuleOp module, StringRef name,
+llvm::Error Importer::import(gpu::GPUModuleOp module, uint32_t index,
+                             StringRef name,
                              std::vector<TargetSettings> targets) {
   // Only lowering depends on the chip.
   bool needsLowering = targets.size() > 1 && findUnlowered(module);
@@ -147,34 +134,24 @@ llvm::Error Importer::import(gpu::GPUModuleOp module, StringRef name,
       KILN_ASSIGN(translations[variant],
                   translateOne(module, settings, &settings == &targets.back()));
     }
-    result.modules.push_back(
-        {name.str(), settings.target.id(), std::move(settings.options),
-         translations[variant], std::move(settings.links)});
+    result.modules.push_back({name.str(),
+                              settings.target.id(),
+                              std::move(settings.options),
+                              translations[variant],
+                              std::move(settings.links),
+                              {index, settings.index}});
   }
   return llvm::Error::success();
 }
 
 llvm::Error Importer::run() {
-  for (StringRef id : job.targets) {
-    KILN_ASSIGN(requested.emplace_back(), Target::parse(id));
-  }
-  KILN_ASSIGN(ModuleOp root, input.parse());
-  SmallVector<gpu::GPUModuleOp> modules;
-  root.walk<WalkOrder::PreOrder>([&](Operation *operation) {
-    if (auto module = dyn_cast<gpu::GPUModuleOp>(operation))
-      modules.push_back(module);
-    return isa<ModuleOp>(operation) ? WalkResult::advance()
-                                    : WalkResult::skip();
-  });
-  bool isPlain = modules.empty();
-  if (isPlain)
-    modules.push_back(wrapInGpuModule(root));
-
-  lastModule = modules.back();
-  for (gpu::GPUModuleOp module : modules) {
-    KILN_ASSIGN(auto targets, chooseTargets(module, modules.size() == 1));
-    KILN_TRY(
-        import(module, isPlain ? "" : module.getName(), std::move(targets)));
+  KILN_ASSIGN(requested, parseTargets(job.targets));
+  KILN_ASSIGN(DeviceModules found, input.parse());
+  lastModule = found.modules.back();
+  for (auto [index, module] : llvm::enumerate(found.modules)) {
+    KILN_ASSIGN(auto targets, chooseTargets(module, found.modules.size() == 1));
+    KILN_TRY(import(module, index, found.isPlain ? "" : module.getName(),
+                    std::move(targets)));
   }
   for (const Target &target : requested)
     if (llvm::none_of(result.modules, [&](const ImportedModule &module) {

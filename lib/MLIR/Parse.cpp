@@ -6,7 +6,7 @@
 #include "mlir/Parser/Parser.h"
 #include "llvm/Support/SourceMgr.h"
 
-using llvm::StringRef;
+using namespace mlir;
 
 namespace kiln {
 
@@ -80,7 +80,35 @@ void ParsedMlir::freeLater(mlir::OwningOpRef<mlir::ModuleOp> module) {
   kiln::freeLater(context);
 }
 
-llvm::Expected<mlir::ModuleOp> ParsedMlir::parse() {
+/// Makes a plain module's content the one gpu.module of the file.
+static gpu::GPUModuleOp wrapInGpuModule(ModuleOp root) {
+  root.getContext()->loadDialect<gpu::GPUDialect>();
+  OpBuilder builder(root.getContext());
+  auto module = gpu::GPUModuleOp::create(builder, root.getLoc(), "device");
+  module.getBody()->getOperations().splice(module.getBody()->end(),
+                                           root.getBody()->getOperations());
+  for (NamedAttribute attribute : root->getDiscardableAttrs())
+    if (attribute.getName().getValue().starts_with("llvm."))
+      module->setAttr(attribute.getName(), attribute.getValue());
+  root.push_back(module);
+  return module;
+}
+
+static DeviceModules findDeviceModules(ModuleOp root) {
+  DeviceModules found{root};
+  root.walk<WalkOrder::PreOrder>([&](Operation *operation) {
+    if (auto module = dyn_cast<gpu::GPUModuleOp>(operation))
+      found.modules.push_back(module);
+    return isa<ModuleOp>(operation) ? WalkResult::advance()
+                                    : WalkResult::skip();
+  });
+  found.isPlain = found.modules.empty();
+  if (found.isPlain)
+    found.modules.push_back(wrapInGpuModule(root));
+  return found;
+}
+
+llvm::Expected<DeviceModules> ParsedMlir::parse() {
   llvm::SourceMgr sources;
   sources.AddNewSourceBuffer(llvm::MemoryBuffer::getMemBufferCopy(
                                  job.input.bytes.str(), job.sourceName.empty()
@@ -90,7 +118,7 @@ llvm::Expected<mlir::ModuleOp> ParsedMlir::parse() {
   root = mlir::parseSourceFile<mlir::ModuleOp>(sources, context.get());
   if (!root)
     return takeError();
-  return *root;
+  return findDeviceModules(*root);
 }
 
 } // namespace kiln

@@ -2,11 +2,19 @@
 
 #include "Job/Job.h"
 
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/IR/Diagnostics.h"
 #include "mlir/IR/OwningOpRef.h"
 
 namespace kiln {
+
+struct DeviceModules {
+  mlir::ModuleOp root;
+  llvm::SmallVector<mlir::gpu::GPUModuleOp> modules;
+  /// The file had no gpu.module, so its content was wrapped in one.
+  bool isPlain = false;
+};
 
 /// A job's MLIR input, in a context that is kept warm between jobs.
 class ParsedMlir {
@@ -16,7 +24,7 @@ public:
   ParsedMlir(const ParsedMlir &) = delete;
   ParsedMlir &operator=(const ParsedMlir &) = delete;
 
-  llvm::Expected<mlir::ModuleOp> parse();
+  llvm::Expected<DeviceModules> parse();
 
   /// The error that MLIR reported for the operation that just failed.
   llvm::Error takeError();

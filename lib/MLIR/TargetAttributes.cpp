@@ -45,8 +45,7 @@ static void readFlags(DictionaryAttr flags, TargetSettings &settings,
       words.walk([&](StringAttr word) {
         settings.options.append(Option::PtxasOption, word.str());
       });
-  // The log is always kept.
-  unread.erase("compiler-diagnostics");
+  settings.wantsLog = unread.erase("compiler-diagnostics") != nullptr;
   for (NamedAttribute flag : unread)
     warnings.push_back(
         text("the target flag '{0}' is unknown and has no effect",
@@ -102,7 +101,7 @@ template <typename TargetAttr>
 static llvm::Expected<TargetSettings>
 readAttribute(TargetAttr attribute, Vendor vendor, const Target *instead,
               std::vector<std::string> &warnings) {
-  TargetSettings settings;
+  TargetSettings settings{.attribute = attribute};
   KILN_ASSIGN(settings.target,
               instead ? *instead : Target::parse(attribute.getChip()));
   if (settings.target.vendor() != vendor ||
@@ -190,7 +189,38 @@ targetsOf(gpu::GPUModuleOp module, ArrayRef<Target> requested,
        requested.empty() ? attributes : ArrayRef<Attribute>()) {
     KILN_ASSIGN(all.emplace_back(), readTarget(attribute, nullptr, warnings));
   }
+  for (auto [index, settings] : llvm::enumerate(all))
+    settings.index = index;
   return all;
+}
+
+Attribute attributeFor(const TargetSettings &settings, MLIRContext *context) {
+  const Target &target = settings.target;
+  if (settings.attribute) {
+    std::vector<std::string> ignored;
+    auto own = llvm::expectedToOptional(
+        readTarget(settings.attribute, nullptr, ignored));
+    if (own && own->target == target)
+      return settings.attribute;
+  }
+  std::vector<std::string> features = target.llvmFeatures();
+  const Options &options = settings.options;
+  if (options.has(Option::Features))
+    features.push_back(options.text(Option::Features).str());
+  int level = static_cast<int>(options.integer(Option::OptLevel).value_or(3));
+  StringRef triple = vendorTriple(target.vendor());
+  context->getOrLoadDialect(target.amd ? "rocdl" : "nvvm");
+  if (target.nvidia) {
+    auto own = dyn_cast_or_null<NVVM::NVVMTargetAttr>(settings.attribute);
+    return NVVM::NVVMTargetAttr::get(
+        context, level, triple, target.chip(), llvm::join(features, ","),
+        own ? own.getFlags() : nullptr, own ? own.getLink() : nullptr);
+  }
+  auto own = dyn_cast_or_null<ROCDL::ROCDLTargetAttr>(settings.attribute);
+  return ROCDL::ROCDLTargetAttr::get(
+      context, level, triple, target.chip(), llvm::join(features, ","),
+      text("{0}00", options.integer(Option::CodeObjectVersion).value_or(6)),
+      own ? own.getFlags() : nullptr, own ? own.getLink() : nullptr);
 }
 
 } // namespace kiln

@@ -14,8 +14,15 @@ namespace kiln {
 
 constexpr StringLiteral ireeBlockSize = "llvmgpu_workgroup_size";
 
-/// Takes a dense array, dense elements, or an array of integers.
-static std::optional<SmallVector<int32_t, 3>> readBlockSize(Attribute given) {
+/// Of several, the last wins.
+constexpr StringLiteral blockSizeAttributes[] = {
+    "known_block_size", "gpu.known_block_size",
+    ireeBlockSize,      "reqd_work_group_size",
+    "nvvm.reqntid",     "rocdl.reqd_work_group_size"};
+
+std::optional<SmallVector<int32_t, 3>> readBlockSize(Attribute given) {
+  if (!given)
+    return std::nullopt;
   SmallVector<int64_t, 3> sizes;
   if (auto dense = dyn_cast<DenseI32ArrayAttr>(given))
     llvm::append_range(sizes, dense.asArrayRef());
@@ -38,6 +45,13 @@ static std::optional<SmallVector<int32_t, 3>> readBlockSize(Attribute given) {
   return SmallVector<int32_t, 3>(sizes.begin(), sizes.end());
 }
 
+std::optional<SmallVector<int32_t, 3>> declaredBlockSize(Operation *function) {
+  for (StringRef name : llvm::reverse(blockSizeAttributes))
+    if (auto sizes = readBlockSize(function->getAttr(name)))
+      return sizes;
+  return std::nullopt;
+}
+
 /// Turns any of the ways to mark a kernel and its size into the vendor's own.
 static llvm::Error markKernel(ParsedMlir &input, LLVM::LLVMFuncOp function,
                               Vendor vendor) {
@@ -52,9 +66,7 @@ static llvm::Error markKernel(ParsedMlir &input, LLVM::LLVMFuncOp function,
                     builder.getUnitAttr());
 
   StringRef required = amd ? "rocdl.reqd_work_group_size" : "nvvm.reqntid";
-  for (StringRef name :
-       {StringRef("gpu.known_block_size"), StringRef(ireeBlockSize),
-        StringRef("nvvm.reqntid"), StringRef("rocdl.reqd_work_group_size")}) {
+  for (StringRef name : blockSizeAttributes) {
     Attribute given = function->removeAttr(name);
     if (!given)
       continue;

@@ -28,8 +28,8 @@ std::string lastError() { return llvm::sys::StrError(errno); }
 
 llvm::Expected<Blob> readFile(llvm::StringRef path) {
   Descriptor file(::open(path.str().c_str(), O_RDONLY | O_CLOEXEC));
-  std::optional<std::string> bytes;
-  if (!file || !(bytes = readAll(file.get())))
+  std::optional<std::string> bytes = file ? readAll(file.get()) : std::nullopt;
+  if (!bytes)
     return failIn(path, "cannot read: {0}", lastError());
   return Blob(std::move(*bytes));
 }

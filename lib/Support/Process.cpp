@@ -97,16 +97,16 @@ std::string Process::wait() {
              : "";
 }
 
-llvm::Expected<ProgramOutput> runProgram(const Command &command,
-                                         llvm::ArrayRef<int> files,
-                                         const Deadline &deadline,
-                                         int standardInput) {
+llvm::Expected<ProgramOutput>
+runProgram(const Command &command, llvm::ArrayRef<int> files,
+           const Deadline &deadline, int standardInput, int standardOutput) {
   int ends[2];
   if (::pipe2(ends, O_CLOEXEC) != 0)
     return fail("cannot create a pipe: {0}", lastError());
   Descriptor readEnd(ends[0]);
   Descriptor writeEnd(ends[1]);
-  std::vector<int> descriptors = {standardInput, ends[1], ends[1]};
+  std::vector<int> descriptors = {
+      standardInput, standardOutput < 0 ? ends[1] : standardOutput, ends[1]};
   llvm::append_range(descriptors, files);
   KILN_ASSIGN(Process process, Process::start(command, descriptors));
   writeEnd = Descriptor();

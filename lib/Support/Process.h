@@ -41,7 +41,7 @@ private:
 struct ProgramOutput {
   /// As from `Process::wait`.
   std::string failure;
-  /// Standard output and standard error together.
+  /// Standard error, and standard output unless that was sent elsewhere.
   std::string printed;
 };
 
@@ -50,7 +50,8 @@ struct ProgramOutput {
 llvm::Expected<ProgramOutput> runProgram(const Command &command,
                                          llvm::ArrayRef<int> files = {},
                                          const Deadline &deadline = Deadline(),
-                                         int standardInput = -1);
+                                         int standardInput = -1,
+                                         int standardOutput = -1);
 constexpr int firstProgramFile = 3;
 
 } // namespace kiln

@@ -60,8 +60,10 @@ std::string humanSize(uint64_t bytes) {
     return text("{0} B", bytes);
   auto size = static_cast<double>(bytes) / 1024;
   StringRef prefixes = "KMGT";
-  for (; size >= 1024 && prefixes.size() > 1; size /= 1024)
+  while (size >= 1024 && prefixes.size() > 1) {
+    size /= 1024;
     prefixes = prefixes.drop_front();
+  }
   return text("{0:f1} {1}iB", size, prefixes.front());
 }
 

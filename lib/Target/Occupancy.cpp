@@ -135,7 +135,8 @@ static uint64_t relieve(const Target &target, Demand &demand, Amount &amount,
 }
 
 /// Moves to the closest block size whose own bound is above `waves`,
-/// preferring one that raises occupancy with no further change.
+/// preferring one that raises occupancy with no further change, then a power
+/// of two.
 static bool relieveBlockSize(const Target &target, Demand &demand,
                              unsigned waves) {
   constexpr unsigned largestBlock = 1024;
@@ -143,13 +144,14 @@ static bool relieveBlockSize(const Target &target, Demand &demand,
     demand.blockSize = demand.maxBlockSize;
     return true;
   }
-  std::optional<std::tuple<bool, int, unsigned>> best;
+  std::optional<std::tuple<bool, bool, int, unsigned>> best;
   Demand trial = demand;
   trial.maxBlockSize = largestBlock;
   for (trial.blockSize = demand.waveSize; trial.blockSize <= largestBlock;
        trial.blockSize += demand.waveSize) {
     Bounds bounds = boundsFor(target, trial);
     std::tuple candidate{bounds.waves() <= waves,
+                         !llvm::isPowerOf2_32(trial.blockSize),
                          std::abs(static_cast<int>(trial.blockSize) -
                                   static_cast<int>(demand.blockSize)),
                          trial.blockSize};
@@ -157,7 +159,7 @@ static bool relieveBlockSize(const Target &target, Demand &demand,
       best = candidate;
   }
   if (best) {
-    demand.blockSize = std::get<2>(*best);
+    demand.blockSize = std::get<3>(*best);
     demand.maxBlockSize = largestBlock;
   }
   return best.has_value();

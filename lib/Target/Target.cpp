@@ -81,6 +81,18 @@ llvm::Expected<Target> Target::parse(StringRef id) {
   return unknownChip(parts[0]);
 }
 
+llvm::Expected<std::vector<Target>>
+parseTargets(llvm::ArrayRef<std::string> lists) {
+  std::vector<Target> targets;
+  for (StringRef list : lists)
+    for (StringRef id : llvm::split(list, ',')) {
+      KILN_ASSIGN(Target target, Target::parse(id));
+      if (!llvm::is_contained(targets, target))
+        targets.push_back(target);
+    }
+  return targets;
+}
+
 llvm::Expected<Target> Target::fromElfFlags(unsigned flags) {
   using namespace llvm::ELF;
   const AmdChip *chip = llvm::find_if(amdChips(), [&](const AmdChip &chip) {

@@ -41,6 +41,10 @@ struct Target {
   char suffix = 0;
 };
 
+/// Each string is a list with commas. Repetitions are dropped.
+llvm::Expected<std::vector<Target>>
+parseTargets(llvm::ArrayRef<std::string> lists);
+
 /// Every chip, with each of its suffixes.
 std::vector<Target> allTargets();
 

@@ -45,3 +45,14 @@ class Node:
 
 def metadata(code_object):
     return Node(fetch("get_data_metadata", load(code_object, EXECUTABLE)))
+
+
+class Query(ctypes.Structure):
+    _fields_ = (("isa", ctypes.c_char_p), ("size", ctypes.c_size_t), ("offset", ctypes.c_uint64))
+
+
+def look_up(bundle, target):
+    """The code object that the HIP runtime would take from a bundle."""
+    query = Query(f"amdgcn-amd-amdhsa--{target}".encode())
+    call("lookup_code_object", load(bundle, FATBIN), ctypes.byref(query), ctypes.c_size_t(1))
+    return bundle[query.offset : query.offset + query.size]

@@ -30,7 +30,10 @@ TEST(Ptx, SignaturesAreSizes) {
                       .param .align 8 .b8 s[24], .param .f32 x) .maxntid 64 {}
     .entry bare {})");
   ASSERT_EQ(signatures.size(), 2U);
-  EXPECT_EQ(signatures[0].arguments,
-            (std::vector<std::string>{"8 bytes", "24 bytes", "4 bytes"}));
+  EXPECT_EQ(
+      signatures[0].arguments,
+      (std::vector<KernelArgument>{{"8 bytes"}, {"24 bytes"}, {"4 bytes"}}));
+  EXPECT_TRUE(signatures[0].arguments[0].isPointer);
+  EXPECT_EQ(signatures[0].block, (std::array<uint32_t, 3>{64, 1, 1}));
   EXPECT_EQ(signatures[1].name, "bare");
 }

@@ -4,12 +4,14 @@ namespace kiln {
 
 constexpr CommandInfo table[] = {
     {"compile", "Compile kernels, and report what was made", "INPUT",
-     "MLIR, LLVM IR, AMDGCN assembly or objects, or PTX; - for standard input",
+     "HIP, CUDA, OpenCL C, MLIR, LLVM IR, assembly or objects; - for standard "
+     "input",
      ForCompile, R"(Examples:
   kiln compile saxpy.mlir -t gfx942,gfx1100,sm_90 -o out/
   kiln compile kernel.ll -t gfx90a:xnack- --emit asm --asm-verbose -o -
   kiln compile kernel.ptx -t sm_90a --log --max-spills 0
   kiln compile kernel.ll -t gfx942 --dump stages --replace stages
+  kiln compile square.hip -t gfx942,gfx1100 --emit exe -o square
 
 Options of the groups Tools, Stages and Session, and --skip-opt and --passes,
 can also be set as variables: KILN_CACHE_DIR for --cache-dir.)",

@@ -1,4 +1,4 @@
-// `kiln doctor`. Each tool that is found is also tried.
+// `kiln doctor`.
 
 #include "Commands.h"
 #include "Console.h"
@@ -14,7 +14,7 @@
 namespace kiln {
 namespace {
 
-/// A compile that needs one tool.
+/// A compile that needs one tool; empty for a tool that is not tried.
 struct Probe {
   llvm::StringRef target;
   llvm::StringRef emit;
@@ -37,24 +37,41 @@ static std::string kernelCalling(llvm::StringRef convention,
 /// Returns whether the tool works.
 static bool check(Session &session, llvm::StringRef tool, const Search &search,
                   const Probe &probe) {
-  std::string problem = search.advice;
-  if (!search.found.empty()) {
+  std::string problem = search.found.empty() ? search.advice : "";
+  if (!search.found.empty() && !probe.source.empty()) {
     Request request{"compile", {{probe.fileName.str(), Blob(probe.source)}}};
     request.options.set(Option::Target, probe.target.str());
     request.options.set(Option::Emit, probe.emit.str());
     request.options.set(Option::NoCache);
-    problem.clear();
     for (const Diagnostic &diagnostic : session.run(request).report.diagnostics)
       if (diagnostic.severity == Severity::Error && problem.empty())
         problem = diagnostic.message;
   }
   llvm::StringRef state = problem.empty() ? "ok" : "faulty";
+  if (probe.source.empty())
+    state = "found";
   llvm::outs() << text("{0,-22}{1,-9}{2}\n", tool,
                        search.found.empty() ? "missing" : state,
                        printable(search.found));
   if (!problem.empty())
     llvm::outs() << "  " << printable(problem) << "\n";
   return problem.empty();
+}
+
+static void checkSourceTools(Session &session, const Toolchain &toolchain) {
+  constexpr const char *kernel = "__global__ void probe() {}\n";
+  bool hasClang =
+      check(session, "clang", toolchain.clang(),
+            {"gfx942", "ir", "probe.cl", "kernel void probe() {}\n"});
+  auto ifClang = [&](Probe probe) { return hasClang ? probe : Probe(); };
+  check(session, "HIP headers", toolchain.hipRoot(),
+        ifClang({"gfx942", "ir", "probe.hip",
+                 text("#include <hip/hip_runtime.h>\n{0}", kernel)}));
+  check(session, "HIP runtime", toolchain.hipRuntime(), {});
+  check(session, "CUDA headers", toolchain.cudaRoot(),
+        ifClang({"sm_80", "ir", "probe.cu", kernel}));
+  check(session, "CUDA runtime", toolchain.cudaRuntime(), {});
+  check(session, "libclc", toolchain.libclc(), {});
 }
 
 int runDoctor(const Invocation &invocation) {
@@ -90,6 +107,8 @@ int runDoctor(const Invocation &invocation) {
         ptxas.found == Toolchain::ptxCompilerLibrary() ? "ptxas (built in)"
                                                        : "ptxas",
         ptxas, calling("sm_80", "binary", "llvm.fabs.f32"));
+
+  checkSourceTools(session, toolchain);
 
   std::optional<DiskCache> cache =
       diskCacheFor(*options, session.environment());

@@ -5,6 +5,7 @@
 
 #include "Support/Text.h"
 
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/Config/llvm-config.h"
 
 #include <CLI/CLI.hpp>
@@ -19,6 +20,17 @@ constexpr const char *overview = R"(Examples:
 
 Exit status: 0 success, 1 the work failed, 2 wrong usage, 3 a limit was broken.)";
 
+static std::string wrapChoices(llvm::StringRef choices) {
+  constexpr size_t width = 56;
+  std::string lines;
+  for (llvm::StringRef choice : llvm::split(choices, '|')) {
+    if (!lines.empty())
+      lines += lines.size() - (lines.rfind('\n') + 1) > width ? ",\n" : ", ";
+    lines += choice;
+  }
+  return lines;
+}
+
 static CLI::Option *addOption(CLI::App &parser, const OptionInfo &info) {
   std::string names = "--" + info.key.str();
   if (info.shortFlag)
@@ -32,9 +44,9 @@ static CLI::Option *addOption(CLI::App &parser, const OptionInfo &info) {
     bool isLongChoice =
         info.kind == OptionKind::Choice && info.values.size() > 12;
     option = parser.add_option(names)
-                 ->description(isLongChoice
-                                   ? text("{0}\n{1}", info.help, info.values)
-                                   : info.help.str())
+                 ->description(isLongChoice ? text("{0}:\n{1}", info.help,
+                                                   wrapChoices(info.values))
+                                            : info.help.str())
                  ->type_name(isLongChoice ? "WORD" : info.values.str())
                  ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
   }

@@ -8,8 +8,6 @@
 #include "Support/Files.h"
 #include "Support/Text.h"
 
-#include "llvm/ADT/SetVector.h"
-
 #include <unistd.h>
 
 namespace kiln {
@@ -37,17 +35,13 @@ static llvm::Expected<Request> makeRequest(llvm::StringRef action,
   return request;
 }
 
-static void printOutputs(llvm::raw_ostream &stream, const Report &report) {
+static void printOutputs(llvm::raw_ostream &stream,
+                         std::vector<std::string> files) {
   constexpr size_t longestList = 4;
-  llvm::SetVector<llvm::StringRef> seen;
-  std::vector<std::string> files;
-  for (const ModuleReport &module : report.modules)
-    if (!module.output.empty() && seen.insert(module.output))
-      files.push_back(printable(module.output));
   if (files.size() > longestList)
     files = {files[0], text("{0} more files", files.size() - 1)};
   if (!files.empty())
-    stream << "wrote " << listWith("and", files) << "\n";
+    stream << "wrote " << printable(listWith("and", files)) << "\n";
 }
 
 static void print(const Result &result, const Options &options, bool isInfo) {
@@ -69,7 +63,7 @@ static void print(const Result &result, const Options &options, bool isInfo) {
       result.status != Status::LimitExceeded && !isInfo)
     return;
   printKernelTable(stream, report, options.text(Option::Sort));
-  printOutputs(stream, report);
+  printOutputs(stream, result.written);
   if (options.flag(Option::Time))
     printTimings(stream, report);
 }

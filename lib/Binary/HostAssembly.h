@@ -1,0 +1,35 @@
+// The x86-64 assembly that clang makes of a HIP or CUDA file's host side. It
+// registers a bundle and its kernels with the runtime, and refers to that
+// bundle by a symbol that holds a hash of the source: __hip_fatbin_HASH, and in
+// kiln's CUDA assembly __cuda_fatbin_HASH.
+#pragma once
+
+#include "Job/Artifact.h"
+
+namespace kiln {
+
+struct HostInterface {
+  Vendor vendor;
+  std::string sourceHash;
+  std::vector<std::string> kernels;
+};
+
+/// Nothing if the code registers no device code.
+llvm::Expected<std::optional<HostInterface>>
+readHostInterface(llvm::StringRef assembly);
+
+/// clang gives CUDA's fatbin a private label. This has the code refer to a
+/// symbol instead, as it does for HIP.
+std::string referToCudaFatbin(llvm::StringRef assembly,
+                              llvm::StringRef sourceHash);
+
+/// Assembly that defines the symbol of `host` as the content of a file.
+std::string bundleDefinition(const HostInterface &host,
+                             llvm::StringRef bundlePath);
+
+/// The hash of the source that device code came from; empty if it has none.
+std::string sourceHashOf(const Artifact &deviceCode);
+/// What marks PTX with the hash, as clang's __hip_cuid_HASH marks AMD code.
+std::string ptxSourceComment(llvm::StringRef sourceHash);
+
+} // namespace kiln

@@ -1,0 +1,42 @@
+// Runs clang, as a subprocess.
+#pragma once
+
+#include "Driver/Context.h"
+
+namespace kiln {
+
+class Clang {
+public:
+  static llvm::Expected<Clang> find(const Context &context);
+
+  struct Run {
+    std::vector<std::string> arguments;
+    std::optional<Blob> standardInput;
+    /// The program finds these at `inputPath(index)`.
+    std::vector<Blob> inputs;
+    /// Fill in the result's `filesRead`.
+    bool listHeaders = false;
+    /// The files given, and how to name them in messages.
+    std::vector<std::pair<std::string, std::string>> aliases;
+  };
+  static std::string inputPath(size_t index);
+
+  /// The result's `output` is what clang wrote to standard output. Its messages
+  /// become diagnostics.
+  llvm::Expected<JobResult> run(const Run &run) const;
+
+  /// For cache keys: the program's content, and the variables that it heeds.
+  std::string identity() const;
+
+private:
+  Clang(const Context &context, std::string path)
+      : context(context), path(std::move(path)) {}
+
+  const Context &context;
+  std::string path;
+};
+
+/// Keeps clang's include stacks, notes and excerpts with their message.
+std::vector<Diagnostic> parseClangOutput(llvm::StringRef printed);
+
+} // namespace kiln

@@ -1,0 +1,20 @@
+// HIP, CUDA and OpenCL C to unoptimised IR, and host code to assembly.
+#pragma once
+
+#include "Driver/Jobs.h"
+#include "Driver/Unit.h"
+
+namespace kiln {
+
+/// For `target`, bitcode; without one, the host's assembly. Either is the
+/// result's `output`.
+JobOutcome compileSource(const Context &context, const SourceFile &source,
+                         const Target *target);
+
+/// The hash that ties the host code of `source` to its device code.
+std::string sourceHashOf(const SourceFile &source, const Options &options);
+
+/// What, beside the source itself, the user wrote: defines and own headers.
+std::string authoredBeside(const Context &context, const JobResult &result);
+
+} // namespace kiln
