@@ -154,7 +154,7 @@ def cache() -> None:
         edited.write_text(head + mark + changed.replace(" = llvm.shl ", " = llvm.mul ", 1))
 
     actions = [kiln_compile(edited, "--split"), kiln_compile(many, "--split", "--no-cache", "-j2")]
-    times = race([*actions, mlir_opt(many)], 11, before=edit_one_kernel)
+    times = race([*actions, mlir_opt(many)], 21, before=edit_one_kernel)
     show_ratio("many64 --split, one kernel edited", times[0], "mlir-opt", times[2], 10)
     show_ratio("many64 --split, all, two cores", times[1], "mlir-opt", times[2], 1.6)
 

@@ -11,6 +11,7 @@
 #include "llvm/IR/Constants.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Operator.h"
+#include "llvm/Transforms/IPO/GlobalDCE.h"
 #include "llvm/Transforms/IPO/Internalize.h"
 
 using llvm::Function;
@@ -222,6 +223,10 @@ static void hideAllButEntryPoints(llvm::Module &module) {
     symbol.removeDeadConstantUsers();
     return !symbol.use_empty();
   });
+  // Every HIP file defines an assert handler, which would pull in ockl's
+  // printf.
+  llvm::ModuleAnalysisManager unused;
+  llvm::GlobalDCEPass().run(module, unused);
 }
 
 void applyOptions(Compilation &compilation) {

@@ -80,7 +80,8 @@ static llvm::Error unreadableBitcode(llvm::Error error) {
 
 llvm::Expected<std::unique_ptr<Module>> parseIr(const Artifact &artifact,
                                                 llvm::LLVMContext &context,
-                                                std::optional<Vendor> vendor) {
+                                                std::optional<Vendor> vendor,
+                                                bool verify) {
   StringRef bytes = artifact.bytes.str();
   llvm::Expected<std::unique_ptr<Module>> module = nullptr;
   if (artifact.format == Format::LlvmBitcode) {
@@ -104,7 +105,8 @@ llvm::Expected<std::unique_ptr<Module>> parseIr(const Artifact &artifact,
         llvm::DEBUG_METADATA_VERSION)
       llvm::StripDebugInfo(**module);
   }
-  KILN_TRY(verifyIr(**module));
+  if (verify)
+    KILN_TRY(verifyIr(**module));
   return module;
 }
 

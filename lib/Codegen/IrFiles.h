@@ -10,7 +10,7 @@ namespace kiln {
 /// Parses and verifies. With `vendor`, the module gets its data layout.
 llvm::Expected<std::unique_ptr<llvm::Module>>
 parseIr(const Artifact &artifact, llvm::LLVMContext &context,
-        std::optional<Vendor> vendor);
+        std::optional<Vendor> vendor, bool verify = true);
 
 /// Leaves the functions of bitcode unread until the linker asks for them.
 /// `artifact` must outlive the module.

@@ -55,8 +55,11 @@ static llvm::Error load(Compilation &compilation, const Artifact &artifact,
   }
   compilation.context = std::make_unique<llvm::LLVMContext>();
   reportLlvmDiagnostics(compilation);
+  // Bitcode comes from a compiler, and its parts are verified in their turn.
+  bool verify =
+      !compilation.job.partition || artifact.format != Format::LlvmBitcode;
   KILN_ASSIGN(compilation.module, parseIr(artifact, *compilation.context,
-                                          compilation.target.vendor()));
+                                          compilation.target.vendor(), verify));
   KILN_TRY(conformToTarget(compilation));
   if (stage == Stage::Ir)
     applyOptions(compilation);

@@ -81,6 +81,9 @@ static llvm::Expected<SourceFlags> cudaFlags(const Context &context,
   if (target && target->suffix == 'f')
     add(words,
         {text("-D__CUDA_ARCH_FAMILY_SPECIFIC__={0}0", target->nvidia->sm)});
+  // clang stops at PTX 8.8, and aborts on a chip that needs more.
+  if (target && target->firstPtxVersion() > 88)
+    add(words, {text("--cuda-feature=+ptx{0}", target->firstPtxVersion())});
   // Without libdevice, clang assumes the launch functions of CUDA 9.1.
   if (target)
     add(words, {"-Xclang", "-target-sdk-version=11.0"});

@@ -25,6 +25,7 @@ public:
     return sendMessage(socket.get(), job, deadline);
   }
   llvm::Expected<JobResult> receive(const Deadline &deadline);
+  void hangUp() { ::shutdown(socket.get(), SHUT_RDWR); }
 
   /// LLVM's options are global, so a worker serves only one set of them.
   const std::vector<std::string> arguments;
@@ -89,7 +90,11 @@ llvm::Expected<JobResult> Worker::receive(const Deadline &deadline) {
 }
 
 WorkerPool::WorkerPool() = default;
-WorkerPool::~WorkerPool() = default;
+WorkerPool::~WorkerPool() {
+  // Each takes milliseconds to end, so all start before the first is awaited.
+  for (const std::unique_ptr<Worker> &worker : idle)
+    worker->hangUp();
+}
 
 llvm::Error WorkerPool::inSlot(unsigned limit, const Deadline &deadline,
                                llvm::function_ref<llvm::Error()> work) {
@@ -127,6 +132,35 @@ std::unique_ptr<Worker> WorkerPool::takeIdle(const Arguments &arguments,
   return nullptr;
 }
 
+/// While one worker divides a module, another core is idle, and the parts are
+/// about to need it. A trivial compile pays a new worker's first-use costs.
+std::unique_ptr<Worker> WorkerPool::startWarmingUp(const Job &job,
+                                                   unsigned limit,
+                                                   const Deadline &deadline) {
+  if (std::scoped_lock lock(mutex); !idle.empty() || running >= limit)
+    return nullptr;
+  Job trivial{.targets = job.targets,
+              .options = job.options,
+              .input = {Format::LlvmText,
+                        Blob("define amdgpu_kernel void @k(ptr %p, float %x) {"
+                             "  store float %x, ptr %p  ret void }")}};
+  std::unique_ptr<Worker> spare;
+  if (llvm::errorToBool(
+          Worker::start(job.options.list(Option::Mllvm)).moveInto(spare)) ||
+      llvm::errorToBool(
+          spare->send(wire::encode(trivial), deadline).takeError()))
+    return nullptr;
+  return spare;
+}
+
+void WorkerPool::keep(std::unique_ptr<Worker> worker,
+                      const JobResult &lastResult) {
+  if (lastResult.retireWorker)
+    return;
+  std::scoped_lock lock(mutex);
+  idle.push_back(std::move(worker));
+}
+
 llvm::Expected<JobResult> WorkerPool::runOnWorker(const Job &job,
                                                   unsigned limit,
                                                   const Deadline &deadline) {
@@ -142,11 +176,13 @@ llvm::Expected<JobResult> WorkerPool::runOnWorker(const Job &job,
     KILN_ASSIGN(worker, Worker::start(arguments));
     KILN_TRY(worker->send(message, deadline).takeError());
   }
+  std::unique_ptr<Worker> spare =
+      job.partition ? startWarmingUp(job, limit, deadline) : nullptr;
   KILN_ASSIGN(JobResult result, worker->receive(deadline));
-  if (!result.retireWorker) {
-    std::scoped_lock lock(mutex);
-    idle.push_back(std::move(worker));
-  }
+  keep(std::move(worker), result);
+  if (spare)
+    if (auto warmed = llvm::expectedToOptional(spare->receive(deadline)))
+      keep(std::move(spare), *warmed);
   return result;
 }
 

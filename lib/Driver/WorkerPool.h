@@ -30,6 +30,9 @@ private:
   using Arguments = std::vector<std::string>;
   /// An idle worker, if one fits.
   std::unique_ptr<Worker> takeIdle(const Arguments &arguments, unsigned limit);
+  std::unique_ptr<Worker> startWarmingUp(const Job &job, unsigned limit,
+                                         const Deadline &deadline);
+  void keep(std::unique_ptr<Worker> worker, const JobResult &lastResult);
   llvm::Expected<JobResult> runOnWorker(const Job &job, unsigned limit,
                                         const Deadline &deadline);
 

@@ -74,7 +74,8 @@ static llvm::Error explainExtra(const CommandInfo &command,
 static llvm::Expected<std::optional<Invocation>>
 parse(const CommandInfo &command, std::vector<std::string> words) {
   CLI::App parser(command.summary.str(), "kiln " + command.name.str());
-  parser.footer(command.examples.str())->allow_extras();
+  parser.footer(command.examples.empty() ? "" : command.examples.str() + "\n")
+      ->allow_extras();
   parser.get_formatter()->column_width(32);
   Invocation invocation;
   if (!command.operandName.empty())
