@@ -8,20 +8,24 @@ function(kiln_library folder)
 endfunction()
 
 find_library(KILN_HIREDIS NAMES libhiredis.a hiredis REQUIRED)
+find_library(KILN_LZ4 NAMES liblz4.a lz4 REQUIRED)
 
 kiln_library(Support LLVMThin)
 kiln_library(Target kilnSupport)
 kiln_library(Job kilnTarget)
-kiln_library(Binary kilnJob)
+kiln_library(Binary kilnJob ${KILN_LZ4})
 kiln_library(Cache kilnSupport ${KILN_HIREDIS})
 kiln_library(Driver kilnBinary kilnCache)
 kiln_library(Codegen kilnBinary LLVMCompiler)
 kiln_library(MLIR kilnJob LLVMCompiler)
+kiln_library(Disassembly kilnBinary LLVMCompiler)
+kiln_library(Runtime kilnDriver)
+add_subdirectory(Emulator)
 
 target_precompile_headers(kilnSupport PRIVATE <llvm/ADT/StringExtras.h>
   <llvm/Support/Error.h> <llvm/Support/FormatVariadic.h> <llvm/Support/JSON.h>
   <llvm/Support/FileSystem.h> <llvm/Object/ELF.h> <chrono> <map> <mutex>)
-foreach(folder Target Job Binary Cache Driver)
+foreach(folder Target Job Binary Cache Driver Disassembly Runtime)
   target_precompile_headers(kiln${folder} REUSE_FROM kilnSupport)
 endforeach()
 target_precompile_headers(kilnCodegen PRIVATE <llvm/IR/Module.h>
@@ -31,14 +35,15 @@ target_precompile_headers(kilnMLIR PRIVATE <mlir/Dialect/GPU/IR/GPUDialect.h>
   <mlir/Dialect/LLVMIR/NVVMDialect.h> <mlir/Dialect/LLVMIR/ROCDLDialect.h>
   <mlir/Pass/PassManager.h>)
 
-add_library(kiln SHARED CAPI/CAPI.cpp)
+file(GLOB api CONFIGURE_DEPENDS CAPI/*.cpp)
+add_library(kiln SHARED ${api})
 target_include_directories(kiln PUBLIC ${PROJECT_SOURCE_DIR}/include)
 target_compile_options(kiln PRIVATE -fno-exceptions)
-target_link_libraries(kiln PRIVATE kilnDriver)
+target_link_libraries(kiln PRIVATE kilnRuntime)
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/CAPI/exports.map)
 target_link_options(kiln PRIVATE
   LINKER:--version-script=${exports},--no-undefined,-z,nodelete)
 set_target_properties(kiln PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0
   LINK_DEPENDS ${exports})
 kiln_link_lean(kiln)
-add_dependencies(kiln kiln-worker)
+add_dependencies(kiln kiln-worker kiln-emulator)

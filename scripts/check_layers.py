@@ -14,7 +14,10 @@ MAY_INCLUDE = {
     "Codegen": ["Binary"],
     "MLIR": ["Job"],
     "Driver": ["Binary", "Cache"],
-    "CAPI": ["Driver"],
+    "Disassembly": ["Binary"],
+    "Emulator": ["Binary"],
+    "Runtime": ["Driver"],
+    "CAPI": ["Runtime"],
 }
 
 

@@ -8,7 +8,7 @@ find_path(KILN_CUDA_ROOT include/cuda_occupancy.h
 
 file(GLOB sources CONFIGURE_DEPENDS Unit/*.cpp)
 add_executable(kiln-unit-tests ${sources})
-target_link_libraries(kiln-unit-tests PRIVATE kilnDriver GTest::gtest_main)
+target_link_libraries(kiln-unit-tests PRIVATE kilnRuntime GTest::gtest_main)
 if(KILN_CUDA_ROOT)
   target_include_directories(kiln-unit-tests SYSTEM PRIVATE
     ${KILN_CUDA_ROOT}/include)

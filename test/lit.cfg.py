@@ -13,7 +13,7 @@ cuda = Path(config.cuda_root)
 
 config.name = "kiln"
 config.suffixes = [".test", ".py", ".mlir", ".ll"]
-config.excludes = ["Helpers", "Inputs", "Unit", "lit.cfg.py"]
+config.excludes = ["Helpers", "Inputs", "Unit", "lit.cfg.py", "lit.local.cfg"]
 config.test_source_root = str(tests)
 config.test_exec_root = f"{config.build}/test"
 # Each test starts in an empty folder, with an empty cache.
@@ -29,6 +29,7 @@ paths = {
     "INPUTS": tests / "Inputs",
     "CUDA": cuda,
     "CURRENT_LIBS": deps / "rocm/lib/amdgcn/bitcode",
+    "ROCRAND": "/usr/lib/x86_64-linux-gnu/librocrand.so.1",
     "OLD_LIBS": "/usr/lib/x86_64-linux-gnu/amdgcn/bitcode",
 }
 for name, path in paths.items():
@@ -52,13 +53,22 @@ features = {
     "old-libs": Path(paths["OLD_LIBS"]).exists(),
     "hip": Path("/usr/include/hip/hip_runtime.h").exists(),
     "libclc": Path("/usr/lib/clc/nvptx64--nvidiacl.bc").exists(),
+    "rocrand": paths["ROCRAND"].exists(),
     "comgr": ctypes.util.find_library("amd_comgr"),
     **{tool: shutil.which(tool, path=path) for tool in tools},
 }
-for feature, present in features.items():
+
+
+def need(config, feature, present):
+    """Declares a tool that tests require. A folder's lit.local.cfg may call it too."""
     if present:
         config.available_features.add(feature)
     elif os.environ.get("CI"):
         lit_config.error(f"{feature} is missing, and in CI no test may skip; run scripts/setup")
     else:
         lit_config.warning(f"{feature} is missing, so the tests that need it are skipped")
+
+
+config.need = need
+for feature, present in features.items():
+    need(config, feature, present)

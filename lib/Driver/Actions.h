@@ -7,5 +7,9 @@ namespace kiln {
 
 llvm::Error compile(const Context &context, Result &result);
 llvm::Error inspect(const Context &context, Result &result);
+llvm::Error compare(const Context &context, Result &result);
+llvm::Error extract(const Context &context, Result &result);
+llvm::Error disassemble(const Context &context, Result &result);
+llvm::Error patch(const Context &context, Result &result);
 
 } // namespace kiln

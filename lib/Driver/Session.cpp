@@ -13,8 +13,9 @@ struct Action {
 };
 
 constexpr Action actions[] = {
-    {"compile", ForCompile, compile},
-    {"info", ForInfo, inspect},
+    {"compile", ForCompile, compile},   {"info", ForInfo, inspect},
+    {"diff", ForDiff, compare},         {"extract", ForExtract, extract},
+    {"disasm", ForDisasm, disassemble}, {"patch", ForPatch, patch},
 };
 
 } // namespace
@@ -51,7 +52,8 @@ static llvm::Expected<const Action *> findAction(const Request &request) {
     return known.name == request.action;
   });
   if (action == std::end(actions))
-    return wrongUsage("unknown action '{0}'; choose compile or info",
+    return wrongUsage("unknown action '{0}'; choose compile, info, diff, "
+                      "extract, disasm or patch",
                       printable(request.action));
   for (const OptionInfo &info : optionTable())
     if (request.options.has(info.id) && !(info.traits & action->trait))

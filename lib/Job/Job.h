@@ -23,6 +23,8 @@ enum class Task : uint8_t {
   Compile,
   /// Puts finished objects into MLIR.
   Embed,
+  /// Turns an AMD code object into assembly.
+  Disassemble,
 };
 
 /// The vendor's files. They enter cache keys by content.

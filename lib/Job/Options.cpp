@@ -135,9 +135,9 @@ llvm::Error Options::parse(const OptionInfo &info, StringRef shownName,
 }
 
 llvm::Error Options::parse(StringRef key, StringRef value, bool append) {
-  constexpr unsigned anyAction = ForCompile | ForInfo | ForCache | ForDoctor;
+
   auto publicOptions = llvm::make_filter_range(
-      table, [](const OptionInfo &info) { return info.traits & anyAction; });
+      table, [](const OptionInfo &info) { return info.traits & ForAnyAction; });
   for (const OptionInfo &info : publicOptions)
     if (info.key == key)
       return parse(info, ("--" + key).str(), value, append);

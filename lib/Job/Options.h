@@ -29,21 +29,34 @@ enum class OptionKind : uint8_t {
   List
 };
 
-enum OptionTraits : uint16_t {
+enum OptionTraits : uint32_t {
   // The actions that take the option. Users cannot set one that has none.
-  ForCompile = 1,
-  ForInfo = 2,
-  ForCache = 4,
-  ForDoctor = 8,
+  ForCompile = 1 << 0,
+  ForInfo = 1 << 1,
+  ForDiff = 1 << 2,
+  ForExtract = 1 << 3,
+  ForDisasm = 1 << 4,
+  ForPatch = 1 << 5,
+  ForRun = 1 << 6,
+  ForExec = 1 << 7,
+  ForCache = 1 << 8,
+  ForServer = 1 << 9,
+  ForDoctor = 1 << 10,
+  ForAnyAction = (1 << 11) - 1,
+  /// Those that may run the stages.
+  Compiling = ForCompile | ForPatch | ForRun,
+  /// Those that open any binary.
+  Reading = ForInfo | ForDiff | ForExtract | ForDisasm | ForPatch,
+
   /// Can change what a worker makes, so it is sent there and is in cache keys.
-  ForWorker = 16,
-  FromVariable = 32,
-  AmdOnly = 64,
-  NvidiaOnly = 128,
+  ForWorker = 1 << 16,
+  FromVariable = 1 << 17,
+  AmdOnly = 1 << 18,
+  NvidiaOnly = 1 << 19,
   /// Has no effect on an input that is past the IR stages.
-  NeedsIr = 256,
+  NeedsIr = 1 << 20,
   /// Has an effect only through clang.
-  NeedsSource = 512,
+  NeedsSource = 1 << 21,
 };
 
 struct OptionInfo {

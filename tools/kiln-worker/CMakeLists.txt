@@ -6,7 +6,7 @@ list(JOIN unused "" unused)
 file(CONFIGURE OUTPUT UnusedBackEnds.def CONTENT "${unused}")
 target_include_directories(kiln-worker PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_compile_options(kiln-worker PRIVATE -fno-exceptions)
-target_link_libraries(kiln-worker PRIVATE kilnCodegen kilnMLIR)
+target_link_libraries(kiln-worker PRIVATE kilnCodegen kilnMLIR kilnDisassembly)
 set_target_properties(kiln-worker PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${KILN_LIBEXEC})
 kiln_link_lean(kiln-worker)

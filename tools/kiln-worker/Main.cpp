@@ -6,6 +6,7 @@
 #include "Codegen/IrFiles.h"
 #include "Codegen/Machine.h"
 #include "Codegen/StageLoop.h"
+#include "Disassembly/Disassemble.h"
 #include "MLIR/Embed.h"
 #include "MLIR/Import.h"
 #include "Support/Channel.h"
@@ -83,6 +84,8 @@ static llvm::Error applyLlvmOptions(llvm::ArrayRef<const char *> arguments) {
 static llvm::Error perform(const Job &job, JobResult &result) {
   if (job.task == Task::Compile)
     return runStages(job, result);
+  if (job.task == Task::Disassemble)
+    return inFile(inputLabel, disassembleCodeObject(job, result));
   if (job.task == Task::Embed)
     return inFile(inputLabel, embedObjects(job, result));
   auto serialize = [](const llvm::Module &module) {

@@ -25,11 +25,47 @@ Options on the command line are the defaults for every line.
 Example:
   kiln batch jobs.jsonl -j 8 --remote-cache redis://cache.example:6379)",
      runBatch},
-    {"info", "Report the kernels of finished binaries", "FILE",
-     "AMD code objects or cubins; - for standard input", ForInfo, R"(Examples:
-  kiln info kernel.hsaco
-  kiln info kernel.cubin --block-size 128 --dynamic-shared 32K --json)",
+    {"info", "Report the kernels of any GPU binary", "FILE",
+     "Device images, or the packages, objects, programs and libraries that "
+     "hold them; - for standard input",
+     ForInfo, R"(Examples:
+  kiln info kernel.cubin --block-size 128 --dynamic-shared 32K --json
+  kiln info librocrand.so -t gfx90a --kernel '*philox*' --sort registers
+  kiln info libcublas.so --html cublas.html)",
      runInfo},
+    {"diff", "Compare two binaries or saved reports, kernel by kernel", "FILE",
+     "The old file and the new one", ForDiff, R"(Examples:
+  kiln diff old.hsaco new.hsaco --instructions
+  kiln diff baseline.json libkernels.so --check)",
+     runDiff},
+    {"extract", "Write each device image of a binary as a file", "FILE",
+     "A file that info reads", ForExtract, R"(Example:
+  kiln extract librocrand.so -t gfx90a -o images/)",
+     runExtract},
+    {"disasm", "Turn a binary into assembly that compiles again", "FILE",
+     "A file that info reads", ForDisasm, R"(Examples:
+  kiln disasm kernel.hsaco -o kernel.s
+  kiln disasm librocrand.so -t gfx90a --kernel '*xorwow*' -o xorwow.s)",
+     runDisasm},
+    {"patch", "Put edited code into a binary, program or library", "FILE",
+     "The file to make a patched copy of", ForPatch, R"(Example:
+  kiln disasm square -t gfx942 -o square.s
+  kiln patch square --with square.s -o square-edited)",
+     runPatch},
+    {"run", "Launch one kernel, on the emulator or a GPU", "ARG",
+     "A file that compile or info reads, the kernel's name, and its arguments",
+     ForRun,
+     R"(Arguments: i32:6 is a scalar; f32[256] is a zeroed buffer; f32[256]=iota,
+f32[256]=7, f32[]=1,2,3 and @x.npy are filled ones.
+
+Example:
+  kiln run square.hip square --grid 1 --block 64 'f32[8]' 'f32[8]=iota' u64:8)",
+     runKernel},
+    {"exec", "Run a HIP program on the emulator", "PROGRAM",
+     "After --, the program and its arguments", ForExec, R"(Examples:
+  kiln exec --device emu:gfx1100 -- ./square
+  kiln exec --replace binary=edited.hsaco -- ./square)",
+     runExec},
     {"cache", "Show, prune or clear the cache", "ACTION",
      "stats, prune or clear", ForCache, R"(Examples:
   kiln cache stats

@@ -26,6 +26,12 @@ llvm::ArrayRef<CommandInfo> commands();
 // Each returns the exit status.
 int runCompile(const Invocation &invocation);
 int runInfo(const Invocation &invocation);
+int runDiff(const Invocation &invocation);
+int runExtract(const Invocation &invocation);
+int runDisasm(const Invocation &invocation);
+int runPatch(const Invocation &invocation);
+int runKernel(const Invocation &invocation);
+int runExec(const Invocation &invocation);
 int runBatch(const Invocation &invocation);
 int runCache(const Invocation &invocation);
 int runTargets(const Invocation &invocation);

@@ -1,8 +1,6 @@
-// `kiln compile` and `kiln info`: one request, and its report.
+#include "RunRequest.h"
 
-#include "Commands.h"
 #include "Console.h"
-#include "Tables.h"
 
 #include "Driver/Session.h"
 #include "Support/Files.h"
@@ -12,8 +10,8 @@
 
 namespace kiln {
 
-static llvm::Expected<Request> makeRequest(llvm::StringRef action,
-                                           const Invocation &invocation) {
+llvm::Expected<Request> makeRequest(llvm::StringRef action,
+                                    const Invocation &invocation) {
   const Options &options = invocation.options;
   if (options.flag(Option::Json) && options.text(Option::Output) == "-")
     return wrongUsage("--json and '-o -' cannot share standard output");
@@ -35,8 +33,7 @@ static llvm::Expected<Request> makeRequest(llvm::StringRef action,
   return request;
 }
 
-static void printOutputs(llvm::raw_ostream &stream,
-                         std::vector<std::string> files) {
+void printOutputs(llvm::raw_ostream &stream, std::vector<std::string> files) {
   constexpr size_t longestList = 4;
   if (files.size() > longestList)
     files = {files[0], text("{0} more files", files.size() - 1)};
@@ -44,47 +41,26 @@ static void printOutputs(llvm::raw_ostream &stream,
     stream << "wrote " << printable(listWith("and", files)) << "\n";
 }
 
-static void print(const Result &result, const Options &options, bool isInfo) {
-  const Report &report = result.report;
-  for (const Diagnostic &diagnostic : report.diagnostics)
-    printDiagnostic(diagnostic);
-  if (options.flag(Option::Json)) {
-    llvm::outs() << toJson(report);
-    return;
-  }
-  if (result.standardOutput)
-    llvm::outs() << result.standardOutput->str();
-  llvm::outs().flush();
-  llvm::raw_ostream &stream =
-      options.text(Option::Output) == "-" ? llvm::errs() : llvm::outs();
-  if (options.flag(Option::Log))
-    printLogs(stream, report);
-  if (result.status != Status::Success &&
-      result.status != Status::LimitExceeded && !isInfo)
-    return;
-  printKernelTable(stream, report, options.text(Option::Sort));
-  printOutputs(stream, result.written);
-  if (options.flag(Option::Time))
-    printTimings(stream, report);
-}
-
-static int runRequest(llvm::StringRef action, const Invocation &invocation) {
+int runRequest(llvm::StringRef action, const Invocation &invocation,
+               Printer printer) {
   llvm::Expected<Request> request = makeRequest(action, invocation);
   if (!request)
     return printFailure(request.takeError(),
                         invocation.options.flag(Option::Json));
   Session session;
   Result result = session.run(*request);
-  print(result, invocation.options, action == "info");
+  for (const Diagnostic &diagnostic : result.report.diagnostics)
+    printDiagnostic(diagnostic);
+  if (invocation.options.flag(Option::Json)) {
+    llvm::outs() << toJson(result.report);
+  } else {
+    if (result.standardOutput)
+      llvm::outs() << result.standardOutput->str();
+    llvm::outs().flush();
+    bool isTaken = invocation.options.text(Option::Output) == "-";
+    printer(isTaken ? llvm::errs() : llvm::outs(), result, invocation.options);
+  }
   return static_cast<int>(result.status);
-}
-
-int runCompile(const Invocation &invocation) {
-  return runRequest("compile", invocation);
-}
-
-int runInfo(const Invocation &invocation) {
-  return runRequest("info", invocation);
 }
 
 } // namespace kiln

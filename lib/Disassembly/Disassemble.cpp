@@ -1,0 +1,9 @@
+#include "Disassembly/Disassemble.h"
+
+namespace kiln {
+
+llvm::Error disassembleCodeObject(const Job &, JobResult &) {
+  return fail("not built yet");
+}
+
+} // namespace kiln

@@ -1,0 +1,9 @@
+#pragma once
+
+#include "Job/Job.h"
+
+namespace kiln {
+
+llvm::Error disassembleCodeObject(const Job &job, JobResult &result);
+
+} // namespace kiln

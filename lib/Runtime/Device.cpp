@@ -1,0 +1,1 @@
+#include "Target/Emulator.h"

@@ -1,0 +1,67 @@
+// The boundary between the runtime and the AMDGCN emulator, a module of the
+// same build that is opened with `dlopen`. Each side has its own copy of LLVM,
+// so no LLVM type crosses it: a failure is a message, and "" is success.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace kiln::emulator {
+
+/// In the folder of kiln's helpers.
+constexpr const char *moduleFile = "emulator.so";
+
+struct Launch {
+  /// As in the metadata, without ".kd".
+  std::string_view kernel;
+  /// Counts workgroups.
+  std::array<uint32_t, 3> grid;
+  std::array<uint32_t, 3> block;
+  uint32_t dynamicSharedBytes = 0;
+  /// The explicit arguments, at their offsets. The emulator adds the implicit
+  /// ones.
+  std::string_view arguments;
+  unsigned threads = 1;
+  /// 0 for no limit.
+  double timeoutSeconds = 0;
+  const std::atomic<bool> *cancelled = nullptr;
+};
+
+struct Region {
+  void *start = nullptr;
+  size_t size = 0;
+};
+
+/// A loaded code object. It must not outlive its machine.
+class Program {
+public:
+  virtual ~Program() = default;
+  virtual std::optional<Region> findVariable(std::string_view name) = 0;
+  /// Returns when the kernel has ended, or at its first fault.
+  [[nodiscard]] virtual std::string launch(const Launch &launch) = 0;
+};
+
+/// One emulated GPU. Thread-safe. Device addresses are host addresses, and a
+/// kernel may touch only mapped regions and its program's own data.
+class Machine {
+public:
+  virtual ~Machine() = default;
+  virtual void map(Region region) = 0;
+  virtual void unmap(void *start) = 0;
+  /// Copies `codeObject`, which the caller has checked to fit the target.
+  /// Null, with `problem` set, on failure.
+  virtual std::unique_ptr<Program> load(std::string_view codeObject,
+                                        std::string &problem) = 0;
+};
+
+/// The module's one export. `target` is a target ID. The caller owns the
+/// result, which is null, with `problem` set, for a chip that is not covered.
+using Open = Machine *(const char *target, std::string &problem);
+constexpr const char *openSymbol = "kilnOpenEmulator";
+
+} // namespace kiln::emulator
