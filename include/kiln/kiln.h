@@ -21,7 +21,7 @@ extern "C" {
 #define KILN_API __attribute__((visibility("default")))
 
 /* Rises when functions are added; none is ever changed or removed. */
-#define KILN_API_VERSION 1
+#define KILN_API_VERSION 2
 KILN_API uint32_t kiln_api_version(void);
 
 /* Holds warm workers, caches and default options. Any number of threads may run
@@ -37,7 +37,7 @@ KILN_API kiln_session *kiln_session_create(const char *const *keys_and_values);
 /* No kiln_run may be in progress on it. Like the other two, this takes NULL. */
 KILN_API void kiln_session_destroy(kiln_session *session);
 
-/* `action` is "compile" or "info". */
+/* `action` is "compile", "info", "diff", "extract", "disasm" or "patch". */
 KILN_API kiln_request *kiln_request_create(const char *action);
 KILN_API void kiln_request_destroy(kiln_request *request);
 /* Flags take "1" or "0", "true" or "false". */
