@@ -1,6 +1,8 @@
 // The layout is in clang's "Clang Offload Bundler" manual.
 
+#include "Binary/ByteReader.h"
 #include "Binary/ByteWriter.h"
+#include "Binary/ContainerReaders.h"
 #include "Binary/Packages.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -15,7 +17,7 @@ static std::string compressBundle(StringRef plain) {
   constexpr uint16_t zstdMethod = 1;
   std::string payload = compressWithZstd(plain);
   bool large = std::max(plain.size(), payload.size() + 24) > UINT32_MAX;
-  ByteWriter out{"CCOB"};
+  ByteWriter out{compressedBundleMagic.str()};
   out.put<uint16_t>(large ? 3 : 2);
   out.put<uint16_t>(zstdMethod);
   for (uint64_t size : {payload.size() + (large ? 32 : 24), plain.size()}) {
@@ -36,7 +38,7 @@ std::string writeBundle(llvm::ArrayRef<PackedImage> images, bool compress) {
     entries.emplace_back("hipv4-amdgcn-amd-amdhsa--" + image.target.id(),
                          image.code.bytes.str());
 
-  ByteWriter out{"__CLANG_OFFLOAD_BUNDLE__"};
+  ByteWriter out{bundleMagic.str()};
   out.put<uint64_t>(entries.size());
   uint64_t offset = out.bytes.size();
   for (const auto &[id, code] : entries)
@@ -53,6 +55,112 @@ std::string writeBundle(llvm::ArrayRef<PackedImage> images, bool compress) {
     out.bytes += code;
   }
   return compress ? compressBundle(out.bytes) : out.bytes;
+}
+
+StringRef targetOfBundleId(StringRef id) {
+  if (id.starts_with("host-"))
+    return "";
+  // Compilers have written triples of three parts and of four.
+  for (StringRef start : {"-gfx", "-sm_", "-amdgcnspirv"})
+    if (size_t at = id.find(start); at != StringRef::npos)
+      return id.substr(at + 1, 64);
+  return id.split('-').second.rtrim('-').take_front(64);
+}
+
+/// `start` holds at least the table of a bundle that may have `room` bytes.
+/// Returns the bundle's length, which it does not store.
+static llvm::Expected<uint64_t> readEntries(StringRef start, uint64_t room,
+                                            Container &bundle) {
+  constexpr uint64_t longestId = 1024;
+  KILN_ASSIGN(StringRef header, sliceOf(start, 0, 32, "its header"));
+  if (!header.starts_with(bundleMagic))
+    return fail("it does not expand to a bundle");
+  auto count = fieldAt<uint64_t>(header, 24);
+  if (count > limits::entries)
+    return fail("it claims {0} entries, and the limit is {1}", count,
+                limits::entries);
+  uint64_t at = header.size();
+  uint64_t length = at;
+  for (uint64_t index = 0; index < count; ++index) {
+    KILN_ASSIGN(StringRef fields, sliceOf(start, at, 24, "its table"));
+    auto idSize = fieldAt<uint64_t>(fields, 16);
+    if (idSize == 0 || idSize > longestId)
+      return fail("the entry at offset {0} has an ID of {1} bytes", at, idSize);
+    KILN_ASSIGN(StringRef id, sliceOf(start, at + 24, idSize, "its table"));
+    at += 24 + idSize;
+    ContainerEntry entry{.id = id.str(),
+                         .offset = fieldAt<uint64_t>(fields, 0),
+                         .size = fieldAt<uint64_t>(fields, 8),
+                         .targetId = targetOfBundleId(id).str(),
+                         .isOpenMp = id.starts_with("openmp-")};
+    if (entry.targetId.starts_with("gfx"))
+      entry.format = Format::CodeObject;
+    else if (entry.targetId.starts_with("sm_"))
+      entry.format = Format::Cubin;
+    if (entry.offset > room || entry.size > room - entry.offset)
+      entry.problem = text("it needs {0} bytes at offset {1} of its bundle, "
+                           "but there are only {2} in all",
+                           entry.size, entry.offset, room);
+    else
+      length = std::max(length, entry.offset + entry.size);
+    bundle.entries.push_back(std::move(entry));
+  }
+  return std::max(length, at);
+}
+
+llvm::Expected<Container> readBundle(const Blob &bytes) {
+  Container bundle{.kind = ContainerKind::Bundle};
+  KILN_ASSIGN(uint64_t length, readEntries(bytes.str(), bytes.size(), bundle));
+  bundle.bytes = bytes.slice(bytes.str().take_front(length));
+  return bundle;
+}
+
+/// Fills in all but the entries.
+static llvm::Error readCompressedHeader(const Blob &bytes, Container &bundle) {
+  StringRef all = bytes.str();
+  KILN_ASSIGN(StringRef header, sliceOf(all, 0, 8, "its header"));
+  Container::Compressed &info = *bundle.compressed;
+  info.version = fieldAt<uint16_t>(header, 4);
+  auto method = fieldAt<uint16_t>(header, 6);
+  if (info.version < 1 || info.version > 3 || method > 1)
+    return fail("it has version {0} and compression method {1}; kiln reads "
+                "versions 1 to 3, with zlib (0) or zstd (1)",
+                info.version, method);
+  info.method = method ? Compression::Zstd : Compression::Zlib;
+  size_t headerSize = std::array{20, 24, 32}[info.version - 1];
+  KILN_ASSIGN(header, sliceOf(all, 0, headerSize, "its header"));
+  auto size = [&](size_t index) -> uint64_t {
+    return info.version == 3 ? fieldAt<uint64_t>(header, 8 + (8 * index))
+                             : fieldAt<uint32_t>(header, 8 + (4 * index));
+  };
+  info.rawSize = size(info.version == 1 ? 0 : 1);
+  info.hash = fieldAt<uint64_t>(header, headerSize - 8);
+  uint64_t total = size(0);
+  if (info.version == 1) {
+    KILN_ASSIGN(total, compressedLength(info.method, all.substr(headerSize),
+                                        info.rawSize));
+    total += headerSize;
+  }
+  if (total < headerSize)
+    return fail("it claims a size of {0} bytes", total);
+  KILN_ASSIGN(StringRef stored, sliceOf(all, 0, total));
+  bundle.bytes = bytes.slice(stored);
+  info.payload = bytes.slice(stored.drop_front(headerSize));
+  return llvm::Error::success();
+}
+
+llvm::Expected<Container> readCompressedBundle(const Blob &bytes) {
+  // Room for a thousand entries; chips number a few dozen.
+  constexpr uint64_t longestTable = 1 << 16;
+  Container bundle{.kind = ContainerKind::Bundle,
+                   .compressed = std::make_shared<Container::Compressed>()};
+  KILN_TRY(readCompressedHeader(bytes, bundle));
+  const Container::Compressed &info = *bundle.compressed;
+  KILN_ASSIGN(std::string start,
+              decompressStart(info.method, info.payload.str(),
+                              std::min(info.rawSize, longestTable)));
+  KILN_TRY(readEntries(start, info.rawSize, bundle).takeError());
+  return bundle;
 }
 
 } // namespace kiln

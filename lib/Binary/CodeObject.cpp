@@ -141,12 +141,13 @@ static void addLaunchMetadata(ImageKernel &kernel, MetadataNode metadata) {
   for (MetadataNode argument : metadata[".args"].elements()) {
     StringRef kind = argument[".value_kind"].string();
     uint64_t size = argument[".size"].integer().value_or(0);
+    uint64_t offset = argument[".offset"].integer().value_or(0);
     if (!kind.starts_with("hidden_"))
       kernel.signature.arguments.push_back(
-          {text("{0} of {1} bytes at {2}", kind, size,
-                argument[".offset"].integer().value_or(0)),
-           size, kind == "global_buffer",
-           argument[".actual_access"].string() == "read_only"});
+          {text("{0} of {1} bytes at {2}", kind, size, offset), size,
+           kind == "global_buffer",
+           argument[".actual_access"].string() == "read_only", offset,
+           argument[".type_name"].string().str()});
   }
 }
 

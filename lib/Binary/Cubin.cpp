@@ -91,12 +91,14 @@ static void addLaunchRecords(ImageKernel &kernel, Demand &demand,
     if (record.attribute == BarrierCount)
       demand.barriers = record.value;
     // The second word has the ordinal and the offset, the third the size.
-    if (record.attribute == Parameter || record.attribute == LargeParameter)
-      arguments[record.word(1) & 0xFFFF].description =
-          text("{0} bytes at {1}",
-               record.attribute == Parameter ? record.word(2) >> 18
-                                             : record.word(2) & 0xFFFF,
-               record.word(1) >> 16);
+    if (record.attribute == Parameter || record.attribute == LargeParameter) {
+      KernelArgument &argument = arguments[record.word(1) & 0xFFFF];
+      argument.size = record.attribute == Parameter ? record.word(2) >> 18
+                                                    : record.word(2) & 0xFFFF;
+      argument.offset = record.word(1) >> 16;
+      argument.description =
+          text("{0} bytes at {1}", argument.size, argument.offset);
+    }
   }
   llvm::append_range(kernel.signature.arguments,
                      llvm::make_second_range(arguments));

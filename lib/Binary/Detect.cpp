@@ -31,8 +31,7 @@ static Format detectElf(StringRef bytes) {
   }
 }
 
-/// Nothing if `bytes` has no known magic number.
-static std::optional<Format> detectBinary(StringRef bytes) {
+std::optional<Format> detectBinary(StringRef bytes) {
   if (bytes.starts_with("\177ELF"))
     return detectElf(bytes);
   if (bytes.starts_with("BC\xC0\xDE") || bytes.starts_with("\xDE\xC0\x17\x0B"))

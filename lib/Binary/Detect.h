@@ -9,6 +9,9 @@ namespace kiln {
 Artifact detect(const Blob &bytes, llvm::StringRef name,
                 llvm::StringRef language = "");
 
+/// Nothing if `bytes` has no known magic number.
+std::optional<Format> detectBinary(llvm::StringRef bytes);
+
 /// The target that assembly, PTX or a binary names, if it does.
 llvm::Expected<std::optional<Target>> declaredTarget(const Artifact &artifact);
 

@@ -11,6 +11,10 @@ struct KernelArgument {
   uint64_t size = 0;
   bool isPointer = false;
   bool isReadOnly = false;
+  /// In the kernel's argument block; binaries only.
+  uint64_t offset = 0;
+  /// As OpenCL C source has it ("float*"), if the metadata says.
+  std::string typeName;
 
   bool operator==(const KernelArgument &other) const {
     return description == other.description;

@@ -1,6 +1,8 @@
 #include "Binary/Iree.h"
 
+#include "Binary/ByteReader.h"
 #include "Binary/ByteWriter.h"
+#include "Binary/ContainerReaders.h"
 
 #include <flatbuffers/flatbuffers.h>
 
@@ -9,6 +11,8 @@ using Table = flatbuffers::Offset<flatbuffers::Table>;
 using BlockSize = std::array<uint32_t, 3>;
 
 namespace kiln {
+
+constexpr size_t headerSize = 64;
 
 /// Where a table keeps its field number `index`.
 static flatbuffers::voffset_t field(flatbuffers::voffset_t index) {
@@ -84,7 +88,6 @@ static Table createExport(FlatBufferBuilder &builder, uint32_t moduleOrdinal,
 
 std::string writeIreeExecutable(llvm::StringRef identifier,
                                 llvm::ArrayRef<IreeModule> modules) {
-  constexpr size_t headerSize = 64;
   FlatBufferBuilder builder;
   std::vector<Table> exportTables;
   std::vector<Table> moduleTables;
@@ -110,6 +113,67 @@ std::string writeIreeExecutable(llvm::StringRef identifier,
   header.put<uint64_t>(content.size());
   header.padTo(headerSize);
   return header.bytes + content;
+}
+
+static bool hasIreeHeader(llvm::StringRef bytes) {
+  return bytes.starts_with({"HIP1\0\0\0\0", 8}) ||
+         bytes.starts_with({"CDA1\0\0\0\0", 8});
+}
+
+bool isIree(llvm::StringRef bytes) {
+  // Releases between the original format and today's had no header.
+  return hasIreeHeader(bytes) ||
+         (llvm::is_contained({"ROCM", "HIP1", "CDA1"}, bytes.substr(4, 4)) &&
+          bytes[3] == '\0');
+}
+
+// FlatBuffers' own reader needs generated code and aligned bytes. These return
+// offsets into `buffer`.
+
+static llvm::Expected<uint64_t> wordAt(llvm::StringRef buffer, uint64_t at) {
+  KILN_ASSIGN(llvm::StringRef word, sliceOf(buffer, at, 4));
+  return fieldAt<uint32_t>(word, 0);
+}
+
+static llvm::Expected<uint64_t> follow(llvm::StringRef buffer, uint64_t at) {
+  KILN_ASSIGN(uint64_t distance, wordAt(buffer, at));
+  return at + distance;
+}
+
+/// What field `index` of `table` points at.
+static llvm::Expected<uint64_t> followField(llvm::StringRef buffer,
+                                            uint64_t table, unsigned index) {
+  KILN_ASSIGN(uint64_t back, wordAt(buffer, table));
+  KILN_ASSIGN(
+      llvm::StringRef layout,
+      sliceOf(buffer, table - static_cast<int32_t>(back), field(index) + 2));
+  auto position = fieldAt<uint16_t>(layout, field(index));
+  if (fieldAt<uint16_t>(layout, 0) < layout.size() || position == 0)
+    return fail("the table at offset {0} lacks its code", table);
+  return follow(buffer, table + position);
+}
+
+llvm::Expected<Container> readIree(const Blob &bytes) {
+  llvm::StringRef all = bytes.str();
+  Container executable{.kind = ContainerKind::Iree, .bytes = bytes};
+  auto addImage = [&](uint64_t table, unsigned index) -> llvm::Error {
+    KILN_ASSIGN(uint64_t string, followField(all, table, index));
+    KILN_ASSIGN(uint64_t size, wordAt(all, string));
+    executable.entries.push_back({.offset = string + 4, .size = size});
+    return sliceOf(all, string + 4, size, "its code").takeError();
+  };
+  KILN_ASSIGN(uint64_t root, follow(all, hasIreeHeader(all) ? headerSize : 0));
+  if (all.substr(4, 4) == "ROCM") {
+    KILN_TRY(addImage(root, 2));
+    return executable;
+  }
+  KILN_ASSIGN(uint64_t modules, followField(all, root, 1));
+  KILN_ASSIGN(uint64_t count, wordAt(all, modules));
+  for (uint64_t index = 1; index <= count; ++index) {
+    KILN_ASSIGN(uint64_t module, follow(all, modules + (4 * index)));
+    KILN_TRY(addImage(module, 0));
+  }
+  return executable;
 }
 
 } // namespace kiln

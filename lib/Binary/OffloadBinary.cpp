@@ -1,7 +1,9 @@
 // The layout is in llvm/Object/OffloadBinary.h. LLVM's reader and writer would
 // bring its IR reader, and all that needs, into the library.
 
+#include "Binary/ByteReader.h"
 #include "Binary/ByteWriter.h"
+#include "Binary/ContainerReaders.h"
 #include "Binary/Packages.h"
 
 #include "llvm/Config/llvm-config.h"
@@ -58,19 +60,10 @@ std::string writeOffloadBinaries(llvm::ArrayRef<PackedImage> images) {
   return all;
 }
 
-static llvm::Expected<StringRef> slice(StringRef bytes, uint64_t offset,
-                                       uint64_t size) {
-  // Both numbers come from the file, so their sum could wrap around.
-  if (offset > bytes.size() || size > bytes.size() - offset)
-    return fail("it needs {0} bytes at offset {1}, but has {2}", size, offset,
-                bytes.size());
-  return bytes.substr(offset, size);
-}
-
 template <typename T>
 static llvm::Expected<T> readRecord(StringRef bytes, uint64_t offset) {
   T record;
-  KILN_ASSIGN(StringRef raw, slice(bytes, offset, sizeof record));
+  KILN_ASSIGN(StringRef raw, sliceOf(bytes, offset, sizeof record));
   std::memcpy(&record, raw.data(), sizeof record);
   return record;
 }
@@ -83,11 +76,15 @@ static llvm::Expected<OffloadImage> readOne(const Blob &file, StringRef &rest) {
   if (header.Version != 1)
     return fail("it has version {0}, and LLVM {1} has 1", header.Version,
                 LLVM_VERSION_MAJOR);
-  KILN_ASSIGN(StringRef bytes, slice(rest, 0, header.Size));
+  KILN_ASSIGN(StringRef bytes, sliceOf(rest, 0, header.Size));
   KILN_ASSIGN(auto entry, readRecord<Entry>(bytes, header.EntryOffset));
-  KILN_ASSIGN(StringRef code, slice(bytes, entry.ImageOffset, entry.ImageSize));
-  OffloadImage image{.bytes = file.slice(code)};
-  for (uint64_t index = 0; index < entry.NumStrings; ++index) {
+  KILN_ASSIGN(StringRef code,
+              sliceOf(bytes, entry.ImageOffset, entry.ImageSize));
+  OffloadImage image{.bytes = file.slice(code),
+                     .isOpenMp =
+                         entry.TheOffloadKind == llvm::object::OFK_OpenMP};
+  for (uint64_t index = 0; index < std::min<uint64_t>(entry.NumStrings, 1024);
+       ++index) {
     KILN_ASSIGN(auto pair,
                 readRecord<StringEntry>(
                     bytes, entry.StringOffset + (index * sizeof(StringEntry))));
@@ -99,21 +96,35 @@ static llvm::Expected<OffloadImage> readOne(const Blob &file, StringRef &rest) {
     else if (stringAt(pair.KeyOffset) == "arch")
       image.arch = stringAt(pair.ValueOffset);
   }
-  // A linker pads between the binaries of different objects.
-  rest = rest.drop_front(header.Size).ltrim('\0');
+  rest = rest.drop_front(header.Size);
   return image;
 }
 
 llvm::Expected<std::vector<OffloadImage>>
 readOffloadBinaries(const Blob &file) {
   std::vector<OffloadImage> images;
-  for (StringRef rest = file.str(); !rest.empty();) {
+  // A linker pads between the binaries of different objects.
+  for (StringRef rest = file.str(); !rest.empty(); rest = rest.ltrim('\0')) {
     size_t offset = file.size() - rest.size();
     if (llvm::Error error = readOne(file, rest).moveInto(images.emplace_back()))
       return fail("cannot read the offload binary at offset {0}: {1}", offset,
                   llvm::toString(std::move(error)));
   }
   return images;
+}
+
+llvm::Expected<Container> readOffloadBinary(const Blob &bytes) {
+  StringRef rest = bytes.str();
+  KILN_ASSIGN(OffloadImage image, readOne(bytes, rest));
+  return Container{
+      .kind = ContainerKind::OffloadBinary,
+      .bytes = bytes.slice(bytes.str().drop_back(rest.size())),
+      .entries = {{.id = image.triple,
+                   .offset = static_cast<uint64_t>(image.bytes.str().data() -
+                                                   bytes.str().data()),
+                   .size = image.bytes.size(),
+                   .targetId = image.arch,
+                   .isOpenMp = image.isOpenMp}}};
 }
 
 } // namespace kiln

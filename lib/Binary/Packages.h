@@ -24,6 +24,7 @@ struct OffloadImage {
   /// May be empty.
   std::string arch;
   Blob bytes;
+  bool isOpenMp = false;
 };
 llvm::Expected<std::vector<OffloadImage>> readOffloadBinaries(const Blob &file);
 

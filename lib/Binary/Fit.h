@@ -1,0 +1,33 @@
+// Whether a runtime would load an image on a chip, and if not, why.
+#pragma once
+
+#include "Binary/Containers.h"
+
+namespace kiln {
+
+constexpr unsigned newestCodeObjectVersion = 6;
+
+/// Empty if code of `format` for `code` runs on `device`. A feature that
+/// `device` leaves open fits either setting.
+std::string whyUnfit(const Target &code, Format format, const Target &device);
+
+/// Also checks the code object version against `newestVersion`, unless the
+/// image is compressed: then ask `whyUnfitVersion` once it is loaded.
+std::string whyUnfit(const FoundImage &image, const Target &device,
+                     unsigned newestVersion = newestCodeObjectVersion);
+std::string whyUnfitVersion(const Artifact &image,
+                            unsigned newestVersion = newestCodeObjectVersion);
+
+/// The positions of the images that fit `device` best in their container: its
+/// own chip if there is code for that, else a generic target or the closest
+/// older sm.
+std::vector<size_t>
+fittingImages(llvm::ArrayRef<FoundImage> images, const Target &device,
+              unsigned newestVersion = newestCodeObjectVersion);
+
+/// "no image fits gfx90a:xnack+: ...", with the reasons.
+std::string explainNoFit(llvm::ArrayRef<FoundImage> images,
+                         const Target &device,
+                         unsigned newestVersion = newestCodeObjectVersion);
+
+} // namespace kiln
