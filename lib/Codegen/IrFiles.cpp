@@ -1,5 +1,7 @@
 #include "Codegen/IrFiles.h"
 
+#include "Codegen/NewerIr.h"
+
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/AsmParser/LLParser.h"
 #include "llvm/Bitcode/BitcodeReader.h"
@@ -78,10 +80,9 @@ static llvm::Error unreadableBitcode(llvm::Error error) {
   return fail("cannot read the bitcode: {0}", llvm::toString(std::move(error)));
 }
 
-llvm::Expected<std::unique_ptr<Module>> parseIr(const Artifact &artifact,
-                                                llvm::LLVMContext &context,
-                                                std::optional<Vendor> vendor,
-                                                bool verify) {
+static llvm::Expected<std::unique_ptr<Module>>
+readIr(const Artifact &artifact, llvm::LLVMContext &context,
+       std::optional<Vendor> vendor, bool verify) {
   StringRef bytes = artifact.bytes.str();
   llvm::Expected<std::unique_ptr<Module>> module = nullptr;
   if (artifact.format == Format::LlvmBitcode) {
@@ -105,8 +106,21 @@ llvm::Expected<std::unique_ptr<Module>> parseIr(const Artifact &artifact,
         llvm::DEBUG_METADATA_VERSION)
       llvm::StripDebugInfo(**module);
   }
-  if (verify)
+  adoptNewerTriple(**module);
+  if (verify) {
     KILN_TRY(verifyIr(**module));
+    KILN_TRY(checkNewerIntrinsics(**module, artifact));
+  }
+  return module;
+}
+
+llvm::Expected<std::unique_ptr<Module>> parseIr(const Artifact &artifact,
+                                                llvm::LLVMContext &context,
+                                                std::optional<Vendor> vendor,
+                                                bool verify) {
+  auto module = readIr(artifact, context, vendor, verify);
+  if (!module)
+    return blameNewerLlvm(module.takeError(), artifact);
   return module;
 }
 
@@ -121,7 +135,7 @@ llvm::Expected<std::unique_ptr<Module>> parseLibrary(const Artifact &artifact,
       llvm::ParserCallbacks(
           [&](StringRef, StringRef) { return layoutFor(vendor); }));
   if (!module)
-    return unreadableBitcode(module.takeError());
+    return blameNewerLlvm(unreadableBitcode(module.takeError()), artifact);
   return module;
 }
 
