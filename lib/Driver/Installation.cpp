@@ -13,10 +13,10 @@
 
 namespace kiln {
 
-static std::string findHelperFolder() {
+static std::string findOwnPath() {
   Dl_info symbol;
   link_map *object = nullptr;
-  ::dladdr1(reinterpret_cast<void *>(&findHelperFolder), &symbol,
+  ::dladdr1(reinterpret_cast<void *>(&findOwnPath), &symbol,
             reinterpret_cast<void **>(&object), RTLD_DL_LINKMAP);
   // The main program is the one object without a name.
   llvm::StringRef self =
@@ -24,17 +24,32 @@ static std::string findHelperFolder() {
   llvm::SmallString<256> path;
   if (llvm::sys::fs::real_path(self, path))
     path = self;
-  using llvm::sys::path::parent_path;
-  return joinPath(parent_path(parent_path(path)), "libexec/kiln");
+  return path.str().str();
 }
 
 /// Set on loading, since a library's path may be relative to a folder that the
 /// program later leaves. Never destroyed, as threads may outlive `main`.
 // NOLINTNEXTLINE(bugprone-throwing-static-initialization)
-static const std::string &helperFolder = *new std::string(findHelperFolder());
+static const std::string &loadedFrom = *new std::string(findOwnPath());
+
+const std::string &ownPath() { return loadedFrom; }
+
+static llvm::StringRef prefix() {
+  using llvm::sys::path::parent_path;
+  llvm::StringRef folder = parent_path(loadedFrom);
+  // The HIP stand-in is itself one of the helpers.
+  return folder.consume_back("/libexec/kiln") ? folder : parent_path(folder);
+}
 
 std::string helperPath(llvm::StringRef name) {
-  return joinPath(helperFolder, name);
+  return joinPath(prefix(), "libexec/kiln/" + name);
+}
+
+std::string pythonPackagesFolder() {
+  // In a wheel, the prefix is the Python package itself.
+  return llvm::sys::fs::exists(joinPath(prefix(), "__init__.py"))
+             ? llvm::sys::path::parent_path(prefix()).str()
+             : "";
 }
 
 std::optional<Digest> buildIdOf(const std::string &path) {

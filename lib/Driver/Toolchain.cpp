@@ -27,8 +27,12 @@ static Paths under(const Paths &roots, llvm::ArrayRef<StringRef> relative) {
   return paths;
 }
 
-static Search firstOf(const Paths &places, StringRef howToGet,
+static Search firstOf(const Paths &candidates, StringRef howToGet,
                       llvm::function_ref<bool(const std::string &)> fits) {
+  Paths places;
+  for (const std::string &place : candidates)
+    if (!llvm::is_contained(places, place))
+      places.push_back(place);
   auto found = llvm::find_if(places, fits);
   if (found == places.end())
     return {"", text("searched {0}; {1}", llvm::join(places, ", "), howToGet)};
@@ -37,11 +41,21 @@ static Search firstOf(const Paths &places, StringRef howToGet,
                llvm::join(places.begin(), std::next(found), ", "), howToGet)};
 }
 
+/// What scripts/setup fetched, for a kiln that runs from its build folder.
+static std::string fetched(StringRef name) {
+  return exists(helperPath("deps")) ? helperPath(("deps/" + name).str()) : "";
+}
+
+/// Where NVIDIA's wheels for CUDA 13 and 12 unpack, if they are beside kiln's.
+static Paths cudaWheelRoots() {
+  return under({pythonPackagesFolder()}, {"nvidia/cu13", "nvidia/cuda_nvcc"});
+}
+
 Paths Toolchain::rocmRoots() const {
   if (options.has(Option::RocmPath))
     return options.list(Option::RocmPath);
   return {environment.get("ROCM_PATH").str(), "/opt/rocm",
-          environment.get("CONDA_PREFIX").str(), helperPath("deps/rocm")};
+          environment.get("CONDA_PREFIX").str(), fetched("rocm")};
 }
 
 Search Toolchain::amdLibraries() const {
@@ -50,7 +64,8 @@ Search Toolchain::amdLibraries() const {
   if (options.has(Option::DeviceLibs))
     places = options.list(Option::DeviceLibs);
   else if (!options.has(Option::RocmPath))
-    places.emplace_back("/usr/lib/x86_64-linux-gnu/amdgcn/bitcode");
+    places.insert(places.end(), {helperPath("device-libs"),
+                                 "/usr/lib/x86_64-linux-gnu/amdgcn/bitcode"});
   return firstOf(places,
                  "install a current ROCm or conda-forge's rocm-device-libs, or "
                  "name the libraries' folder with --device-libs",
@@ -70,10 +85,12 @@ Paths Toolchain::chosenCudaRoots() const {
 
 Paths Toolchain::cudaRoots() const {
   Paths roots = chosenCudaRoots();
-  if (!options.has(Option::CudaPath))
-    roots.insert(roots.end(),
-                 {"/usr/local/cuda", environment.get("CONDA_PREFIX").str(),
-                  helperPath("deps/cuda"), "/usr/lib/cuda"});
+  if (options.has(Option::CudaPath))
+    return roots;
+  llvm::append_range(roots, cudaWheelRoots());
+  roots.insert(roots.end(),
+               {"/usr/local/cuda", environment.get("CONDA_PREFIX").str(),
+                fetched("cuda"), "/usr/lib/cuda"});
   return roots;
 }
 
@@ -81,14 +98,19 @@ Search Toolchain::libdevice() const {
   Paths places = under(options.list(Option::DeviceLibs), {"libdevice.10.bc"});
   llvm::append_range(places,
                      under(cudaRoots(), {"nvvm/libdevice/libdevice.10.bc"}));
-  return firstOf(places,
-                 "install the CUDA toolkit or NVIDIA's wheel nvidia-nvvm, and "
-                 "name its folder with --cuda-path",
-                 exists);
+  return firstOf(
+      places,
+      "install the CUDA toolkit, or NVIDIA's wheel nvidia-nvvm beside "
+      "kiln's, or name their folder with --cuda-path",
+      exists);
 }
 
 std::string Toolchain::ptxCompilerLibrary() {
   return helperPath("nvptxcompiler.so");
+}
+
+std::string Toolchain::ptxasOfSameRelease() {
+  return helperPath("ptxas-of-same-release");
 }
 
 Search Toolchain::ptxas() const {
@@ -96,19 +118,19 @@ Search Toolchain::ptxas() const {
   if (options.has(Option::Ptxas)) {
     places = options.list(Option::Ptxas);
   } else if (!options.has(Option::CudaPath)) {
+    llvm::append_range(places, under(cudaWheelRoots(), {"bin/ptxas"}));
     places.push_back(ptxCompilerLibrary());
     llvm::append_range(places, under(environment.programFolders(), {"ptxas"}));
     llvm::append_range(places, under(cudaRoots(), {"bin/ptxas"}));
   }
   Search result =
       firstOf(places,
-              "install the CUDA toolkit or NVIDIA's wheel nvidia-cuda-nvcc, "
-              "and name the program with --ptxas",
+              "install the CUDA toolkit, or NVIDIA's wheel nvidia-cuda-nvcc "
+              "beside kiln's, or name the program with --ptxas",
               exists);
   // The library gives the same code as that program, and sooner.
   if (!options.has(Option::Ptxas) && !options.has(Option::CudaPath) &&
-      llvm::sys::fs::equivalent(result.found,
-                                helperPath("ptxas-of-same-release")))
+      llvm::sys::fs::equivalent(result.found, ptxasOfSameRelease()))
     result.found = ptxCompilerLibrary();
   return result;
 }
@@ -142,7 +164,16 @@ Search Toolchain::hipRoot() const {
 }
 
 Search Toolchain::cudaRoot() const {
-  return searchRoots(cudaRoots(), "include/cuda_runtime.h",
+  // Other packages bring some of the headers' wheels along, such as the
+  // runtime's alone. Those must not hide a whole toolkit.
+  Paths roots = cudaRoots();
+  for (const std::string &wheels : cudaWheelRoots())
+    if (!llvm::all_of(
+            under({wheels}, {"bin/ptxas", "include/crt", "include/cccl"}),
+            exists) &&
+        !options.has(Option::CudaPath))
+      std::erase(roots, wheels);
+  return searchRoots(roots, "include/cuda_runtime.h",
                      "install the CUDA toolkit, and name its folder with "
                      "--cuda-path");
 }

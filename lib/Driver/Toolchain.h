@@ -24,6 +24,8 @@ public:
   /// ptxas, or `ptxCompilerLibrary()`.
   Search ptxas() const;
   static std::string ptxCompilerLibrary();
+  /// A link to the program that goes with that library, if the build found it.
+  static std::string ptxasOfSameRelease();
 
   Search clang() const;
   /// The folders that hold include/hip/hip_runtime.h, and include/cuda.h.
