@@ -1,5 +1,18 @@
 cmake_minimum_required(VERSION 3.24)
-project(kiln VERSION 0.1.0 LANGUAGES C CXX)
+
+# kiln is built and tested with the clang of its LLVM, so that is the default.
+if(NOT DEFINED CMAKE_CXX_COMPILER AND NOT DEFINED ENV{CXX})
+  find_program(KILN_CLANG clang-22)
+  find_program(KILN_CLANGXX clang++-22)
+  if(KILN_CLANG AND KILN_CLANGXX)
+    set(CMAKE_C_COMPILER ${KILN_CLANG})
+    set(CMAKE_CXX_COMPILER ${KILN_CLANGXX})
+  endif()
+endif()
+set(CMAKE_BUILD_TYPE Release CACHE STRING "Release or Debug")
+
+project(kiln VERSION 0.1.0 LANGUAGES C CXX
+  DESCRIPTION "A GPU kernel back end you can see into, for AMD and NVIDIA")
 
 option(KILN_WERROR "Treat compiler warnings as errors" OFF)
 option(KILN_BUILD_TESTS "Build the tests" ON)
@@ -30,6 +43,8 @@ add_compile_options(-Wall -Wextra -Wno-missing-field-initializers
 include(cmake/StaticLLVM.cmake)
 add_subdirectory(lib)
 add_subdirectory(tools)
+add_subdirectory(python)
+include(cmake/Install.cmake)
 if(KILN_BUILD_TESTS)
   enable_testing()
   add_subdirectory(test)

@@ -18,7 +18,7 @@ target_link_options(kiln-worker PRIVATE -no-pie)
 find_library(KILN_NVPTXCOMPILER libnvptxcompiler_static.a
   HINTS ENV CUDA_PATH ENV CUDA_HOME /usr/local/cuda ${KILN_DEPS}/cuda
   PATH_SUFFIXES lib64 lib targets/x86_64-linux/lib)
-if(KILN_NVPTXCOMPILER)
+if(KILN_NVPTXCOMPILER AND NOT SKBUILD)
   set(module ${KILN_LIBEXEC}/nvptxcompiler.so)
   set(exports ${CMAKE_CURRENT_SOURCE_DIR}/nvptxcompiler.map)
   # GNU ld, because lld does not run the archive's .ctors sections.

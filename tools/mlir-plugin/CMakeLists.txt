@@ -1,3 +1,8 @@
+# It fits only one build of MLIR, which no Python package has.
+if(SKBUILD)
+  return()
+endif()
+
 # The plugin uses the MLIR of the program that loads it, so it links none.
 add_library(KilnMLIR MODULE Plugin.cpp)
 target_compile_options(KilnMLIR PRIVATE -fno-exceptions)

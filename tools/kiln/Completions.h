@@ -1,0 +1,9 @@
+#pragma once
+
+#include "Commands.h"
+
+namespace kiln {
+
+int runCompletions(const Invocation &invocation);
+
+} // namespace kiln
