@@ -53,8 +53,7 @@ Worker::start(const std::vector<std::string> &arguments) {
   // and allocates small blocks by the thousand.
   Command command{{workerPath()},
                   {"GLIBC_TUNABLES=glibc.malloc.hugetlb=1:"
-                   "glibc.malloc.tcache_count=2000"}};
-  llvm::append_range(command.arguments, arguments);
+                   "glibc.malloc.tcache_count=2000:glibc.malloc.top_pad=4194304"}};
   static_assert(workerSocket == 3);
   KILN_ASSIGN(
       Process process,

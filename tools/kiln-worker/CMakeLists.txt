@@ -1,17 +1,45 @@
-add_executable(kiln-worker Main.cpp LastWords.cpp UnusedBackEnds.cpp)
 llvm_config(unused --targets-built)
 list(REMOVE_ITEM unused AMDGPU NVPTX)
 list(TRANSFORM unused REPLACE ".+" "UNUSED_BACK_END(\\0)\n")
 list(JOIN unused "" unused)
 file(CONFIGURE OUTPUT UnusedBackEnds.def CONTENT "${unused}")
-target_include_directories(kiln-worker PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
-target_compile_options(kiln-worker PRIVATE -fno-exceptions)
-target_link_libraries(kiln-worker PRIVATE kilnCodegen kilnMLIR kilnDisassembly)
+
+add_library(kiln-worker-core OBJECT Perform.cpp RegisterAliases.cpp
+  UnusedBackEnds.cpp)
+target_include_directories(kiln-worker-core PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+target_compile_options(kiln-worker-core PUBLIC -fno-exceptions)
+target_link_libraries(kiln-worker-core PUBLIC kilnCodegen kilnMLIR
+  kilnDisassembly)
+# At a fixed address, the start applies no relocations.
+target_link_options(kiln-worker-core INTERFACE -no-pie LINKER:--strip-debug
+  LINKER:--wrap=_ZNK4llvm14MCRegisterInfo18getCachedAliasesOfENS_10MCRegisterE)
+
+add_executable(kiln-worker Main.cpp LastWords.cpp)
+target_link_libraries(kiln-worker PRIVATE kiln-worker-core)
 set_target_properties(kiln-worker PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${KILN_LIBEXEC})
 kiln_link_lean(kiln-worker)
-# At a fixed address, the start applies no relocations.
-target_link_options(kiln-worker PRIVATE -no-pie)
+
+# A small compile runs a tenth of the worker's code. Linked side by side, those
+# functions take a fraction of the page faults.
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64 AND NOT CMAKE_CROSSCOMPILING)
+  add_executable(kiln-order-functions OrderFunctions.cpp)
+  target_link_libraries(kiln-order-functions PRIVATE kiln-worker-core)
+  set_target_properties(kiln-order-functions PROPERTIES
+    RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+  kiln_link_lean(kiln-order-functions)
+  set(order ${CMAKE_CURRENT_BINARY_DIR}/function-order.txt)
+  set(samples ${CMAKE_CURRENT_SOURCE_DIR}/typical.mlir
+    ${PROJECT_SOURCE_DIR}/examples/kernels.mlir)
+  add_custom_command(OUTPUT ${order}
+    COMMAND kiln-order-functions ${order} ${samples}
+    DEPENDS kiln-order-functions ${samples}
+    COMMENT "Ordering the worker's functions")
+  target_sources(kiln-worker PRIVATE ${order})
+  target_link_options(kiln-worker PRIVATE
+    LINKER:--symbol-ordering-file=${order},--no-warn-symbol-ordering)
+  set_target_properties(kiln-worker PROPERTIES LINK_DEPENDS ${order})
+endif()
 
 # libnvptxcompiler comes only as an archive. As a module of its own, it costs
 # AMD compiles nothing.

@@ -1,20 +1,13 @@
 // The process that holds LLVM, MLIR and lld. It takes one job at a time from
-// its socket. Its arguments are the --mllvm options of all those jobs.
+// its socket.
 
 #include "LastWords.h"
+#include "Perform.h"
 
-#include "Codegen/IrFiles.h"
-#include "Codegen/Machine.h"
-#include "Codegen/StageLoop.h"
-#include "Disassembly/Disassemble.h"
-#include "MLIR/Embed.h"
-#include "MLIR/Import.h"
 #include "Support/Channel.h"
 #include "Support/Files.h"
 #include "Support/Leftovers.h"
 #include "Support/Wire.h"
-
-#include "llvm/Support/CommandLine.h"
 
 #include <csignal>
 #include <fcntl.h>
@@ -42,11 +35,17 @@ static bool exitWithDriver() {
          ::fcntl(workerSocket, F_SETFL, O_ASYNC) == 0;
 }
 
+/// Starts the heap at a huge page, before LLVM's initialisers allocate.
+[[gnu::constructor(101)]] static void alignHeap() {
+  constexpr uintptr_t hugePage = 2 << 20;
+  ::sbrk(static_cast<intptr_t>(-reinterpret_cast<uintptr_t>(::sbrk(0)) % hugePage));
+}
+
 static void tuneProcess() {
   // Keep freed memory for the next job, rather than fault it in again.
   ::mallopt(M_TRIM_THRESHOLD, 64 << 20);
   ::mallopt(M_MMAP_THRESHOLD, 8 << 20);
-  ::mallopt(M_TOP_PAD, 4 << 20);
+  
   // Linking a split module takes a descriptor for each part.
   if (rlimit limit = {}; ::getrlimit(RLIMIT_NOFILE, &limit) == 0) {
     limit.rlim_cur = limit.rlim_max;
@@ -63,40 +62,25 @@ static bool hasGrown() {
   return residentPages * ::getpagesize() > limit;
 }
 
-/// Linking resets all of LLVM's options, so each job sets them again.
-static llvm::Error applyLlvmOptions(llvm::ArrayRef<const char *> arguments) {
-  if (arguments.size() == 1)
-    return llvm::Error::success();
-  // Some options exist only once their back end is registered.
-  llvmTarget(Vendor::Amd);
-  llvmTarget(Vendor::Nvidia);
-  llvm::cl::ResetAllOptionOccurrences();
-  std::string problems;
-  llvm::raw_string_ostream stream(problems);
-  if (llvm::cl::ParseCommandLineOptions(static_cast<int>(arguments.size()),
-                                        arguments.data(), "", &stream))
-    return llvm::Error::success();
-  llvm::StringRef cause = llvm::StringRef(problems).split(": ").second;
-  return fail("invalid --mllvm option{0}{1}", cause.empty() ? "" : ": ",
-              cause.split("  Try").first.split('\n').first);
-}
-
-static llvm::Error perform(const Job &job, JobResult &result) {
-  if (job.task == Task::Compile)
-    return runStages(job, result);
-  if (job.task == Task::Disassemble)
-    return inFile(inputLabel, disassembleCodeObject(job, result));
-  if (job.task == Task::Embed)
-    return inFile(inputLabel, embedObjects(job, result));
-  auto serialize = [](const llvm::Module &module) {
-    return writeBitcode(module, /*exact=*/false);
-  };
-  return inFile(inputLabel, isMlir(job.input.format)
-                                ? importMlir(job, result, serialize)
-                                : importLlvm(job, result));
+/// Runs a saved job with no handlers, so that a debugger sees its crash.
+static int replay(const char *path) {
+  std::optional<Blob> saved = llvm::expectedToOptional(readFile(path));
+  std::optional<Job> job = saved ? wire::decode<Job>(*saved) : std::nullopt;
+  if (!job || ::chdir("/") != 0) {
+    llvm::errs() << path << ": error: not a job that this build of kiln saved\n";
+    return 2;
+  }
+  JobResult result;
+  perform(*job, result);
+  for (const Diagnostic &diagnostic : result.diagnostics)
+    llvm::errs() << diagnostic.headline() << "\n";
+  llvm::errs() << "the job ended without a crash\n";
+  return result.failed() ? 1 : 0;
 }
 
 int main(int argc, const char **argv) {
+  if (argc == 3 && llvm::StringRef(argv[1]) == "--replay")
+    return replay(argv[2]);
   // lld deletes a file named like its output, "-", from the current folder.
   if (!exitWithDriver() || ::chdir("/") != 0) {
     llvm::errs() << "kiln-worker is started by kiln, not by hand\n";
@@ -117,9 +101,7 @@ int main(int argc, const char **argv) {
     JobResult result;
     {
       RunningJob running(*job, result);
-      llvm::Error error = applyLlvmOptions({argv, argv + argc});
-      takeDiagnostics(error ? std::move(error) : perform(*job, result),
-                      result.diagnostics);
+      perform(*job, result);
     }
     result.retireWorker |= hasGrown();
     llvm::outs().flush();
