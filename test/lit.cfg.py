@@ -19,7 +19,10 @@ config.test_exec_root = f"{config.build}/test"
 # Each test starts in an empty folder, with an empty cache.
 config.test_format = lit.formats.ShTest(
     execute_external=True,
-    preamble_commands=["rm -rf %t && mkdir -p %t && cd %t && export KILN_CACHE_DIR=%t/cache"],
+    preamble_commands=[
+        "rm -rf %t %t.temp && mkdir -p %t %t.temp && cd %t",
+        "export KILN_CACHE_DIR=%t/cache TMPDIR=%t.temp XDG_RUNTIME_DIR=%t.temp",
+    ],
 )
 
 paths = {
@@ -29,7 +32,7 @@ paths = {
     "INPUTS": tests / "Inputs",
     "CUDA": cuda,
     "CURRENT_LIBS": deps / "rocm/lib/amdgcn/bitcode",
-    "ROCRAND": "/usr/lib/x86_64-linux-gnu/librocrand.so.1",
+    "ROCRAND": Path("/usr/lib/x86_64-linux-gnu/librocrand.so.1"),
     "OLD_LIBS": "/usr/lib/x86_64-linux-gnu/amdgcn/bitcode",
 }
 for name, path in paths.items():
@@ -69,6 +72,7 @@ def need(config, feature, present):
         lit_config.warning(f"{feature} is missing, so the tests that need it are skipped")
 
 
-config.need = need
+# lit pickles each configuration, and pickle finds a function by its module and name.
+sys.modules[need.__module__].need = config.need = need
 for feature, present in features.items():
     need(config, feature, present)

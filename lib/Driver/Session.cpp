@@ -1,6 +1,7 @@
 #include "Driver/Session.h"
 
 #include "Driver/Actions.h"
+#include "Driver/Fingerprint.h"
 #include "Support/Text.h"
 
 namespace kiln {
@@ -13,9 +14,13 @@ struct Action {
 };
 
 constexpr Action actions[] = {
-    {"compile", ForCompile, compile},   {"info", ForInfo, inspect},
-    {"diff", ForDiff, compare},         {"extract", ForExtract, extract},
-    {"disasm", ForDisasm, disassemble}, {"patch", ForPatch, patch},
+    {"compile", ForCompile, compile},
+    {"info", ForInfo, inspect},
+    {"diff", ForDiff, compare},
+    {"extract", ForExtract, extract},
+    {"disasm", ForDisasm, disassemble},
+    {"patch", ForPatch, patch},
+    {"toolchain", ForCompile, fingerprint},
 };
 
 } // namespace

@@ -1,5 +1,7 @@
 #include "Commands.h"
 
+#include "Completions.h"
+
 namespace kiln {
 
 constexpr CommandInfo table[] = {
@@ -75,6 +77,10 @@ Example:
      runTargets},
     {"doctor", "Show the tools that were found, and how to get the others", "",
      "", ForDoctor, "", runDoctor},
+    {"completions", "Print a shell's completion script", "SHELL",
+     "bash, zsh or fish", 0, R"(Example:
+  source <(kiln completions bash))",
+     runCompletions},
 };
 
 llvm::ArrayRef<CommandInfo> commands() { return table; }
