@@ -1,5 +1,6 @@
 // The `asm` stage.
 
+#include "Codegen/FastCompile.h"
 #include "Codegen/LlvmDiagnostics.h"
 #include "Codegen/Machine.h"
 #include "Codegen/Stages.h"
@@ -71,6 +72,9 @@ llvm::Error emitAssembly(Compilation &compilation) {
   Vendor vendor = compilation.target.vendor();
   if (vendor == Vendor::Amd)
     watchForDroppedFunctions(*compilation.context);
+  std::optional<FastBackEnd> fast;
+  if (vendor == Vendor::Amd && compilation.options.flag(Option::FastCompile))
+    fast.emplace(*compilation.module);
   std::string assembly =
       compilation.machine->generateAssembly(*compilation.module);
   if (compilation.result.failed())

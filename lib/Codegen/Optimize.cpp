@@ -1,5 +1,6 @@
 // The `optimized` stage, set up as clang sets it up.
 
+#include "Codegen/FastCompile.h"
 #include "Codegen/IrFiles.h"
 #include "Codegen/Machine.h"
 #include "Codegen/Stages.h"
@@ -27,6 +28,9 @@ static llvm::Error runPipeline(Compilation &compilation) {
   llvm::StandardInstrumentations instrumentations(*compilation.context,
                                                   /*DebugLogging=*/false);
   instrumentations.registerCallbacks(callbacks, &modules);
+  std::optional<FastOptimizer> fast;
+  if (compilation.options.flag(Option::FastCompile))
+    fast.emplace(callbacks);
 
   llvm::PassBuilder builder(&compilation.machine->llvm(),
                             tuningFor(compilation.optLevel()), std::nullopt,

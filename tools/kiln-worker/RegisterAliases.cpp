@@ -1,7 +1,7 @@
 // Takes the place of MCRegisterInfo::getCachedAliasesOf, by the linker's
 // --wrap. AMDGPU has thousands of overlapping register tuples, and LLVM sorts
-// each one's aliases anew for every chip: a tenth of a small compile. This gives
-// the same lists from a bit set, once for all chips.
+// each one's aliases anew for every chip: a tenth of a small compile. This
+// gives the same lists from a bit set, once for all chips.
 
 #include "llvm/ADT/BitVector.h"
 #include "llvm/MC/MCRegisterInfo.h"
@@ -12,7 +12,8 @@ using llvm::MCPhysReg;
 using llvm::MCRegister;
 
 /// In ascending order, and then `reg` itself.
-static std::vector<MCPhysReg> listAliases(const llvm::MCRegisterInfo &info, MCRegister reg) {
+static std::vector<MCPhysReg> listAliases(const llvm::MCRegisterInfo &info,
+                                          MCRegister reg) {
   llvm::BitVector overlapping(info.getNumRegs());
   for (llvm::MCRegUnit unit : info.regunits(reg))
     for (llvm::MCRegUnitRootIterator root(unit, &info); root.isValid(); ++root)
@@ -21,18 +22,25 @@ static std::vector<MCPhysReg> listAliases(const llvm::MCRegisterInfo &info, MCRe
   overlapping.reset(reg.id());
   std::vector<MCPhysReg> aliases;
   aliases.reserve(overlapping.count() + 1);
-  llvm::append_range(aliases, overlapping.set_bits());
+  // BitVector's own iterator searches afresh for each bit.
+  for (auto [index, word] : llvm::enumerate(overlapping.getData()))
+    for (uintptr_t left = word; left; left &= left - 1)
+      aliases.push_back(index * CHAR_BIT * sizeof word +
+                        std::countr_zero(left));
   aliases.push_back(reg.id());
   return aliases;
 }
 
 // NOLINTNEXTLINE(misc-use-internal-linkage): the linker refers to it.
-llvm::ArrayRef<MCPhysReg> aliasesOf(const llvm::MCRegisterInfo *info, MCRegister reg) asm(
+llvm::ArrayRef<MCPhysReg>
+aliasesOf(const llvm::MCRegisterInfo *info, MCRegister reg) asm(
     "__wrap__ZNK4llvm14MCRegisterInfo18getCachedAliasesOfENS_10MCRegisterE");
 
-llvm::ArrayRef<MCPhysReg> aliasesOf(const llvm::MCRegisterInfo *info, MCRegister reg) {
+llvm::ArrayRef<MCPhysReg> aliasesOf(const llvm::MCRegisterInfo *info,
+                                    MCRegister reg) {
   // All chips of a back end describe their registers with one constant table.
-  static auto &byTable = *new std::map<const llvm::MCRegisterDesc *, std::vector<std::vector<MCPhysReg>>>;
+  static auto &byTable = *new std::map<const llvm::MCRegisterDesc *,
+                                       std::vector<std::vector<MCPhysReg>>>;
   auto &lists = byTable[&info->get(MCRegister())];
   if (lists.empty())
     lists.resize(info->getNumRegs());
