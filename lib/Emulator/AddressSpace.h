@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace kiln::emulator {
+
+/// The global memory that one launch may touch.
+class AddressSpace {
+public:
+  struct Range {
+    uint64_t start = 0;
+    uint64_t size = 0;
+    bool writable = true;
+    const char *name = "buffer";
+
+    bool holds(uint64_t address, uint64_t bytes) const {
+      return address - start < size && bytes <= size - (address - start);
+    }
+  };
+
+  AddressSpace() = default;
+  explicit AddressSpace(std::vector<Range> ranges);
+
+  /// The range that holds the byte at `address`, or null.
+  const Range *find(uint64_t address) const;
+  /// Where an address that is out of bounds lies: "8 bytes past the end of...".
+  std::string describe(uint64_t address) const;
+
+private:
+  std::vector<Range>::const_iterator firstAfter(uint64_t address) const;
+
+  std::vector<Range> ranges;
+};
+
+/// Device addresses are host addresses.
+inline char *pointerTo(uint64_t address) {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): it comes from a register.
+  return reinterpret_cast<char *>(address);
+}
+inline uint64_t addressOf(const void *pointer) {
+  return reinterpret_cast<uintptr_t>(pointer);
+}
+
+} // namespace kiln::emulator

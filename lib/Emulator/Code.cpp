@@ -1,0 +1,135 @@
+#include "Emulator/Code.h"
+
+#include "Emulator/Opcodes.h"
+
+#include "llvm/MC/MCAsmInfo.h"
+#include "llvm/MC/MCContext.h"
+#include "llvm/MC/MCDisassembler/MCDisassembler.h"
+#include "llvm/MC/MCInst.h"
+#include "llvm/MC/MCInstPrinter.h"
+#include "llvm/MC/MCInstrInfo.h"
+#include "llvm/MC/MCRegisterInfo.h"
+#include "llvm/MC/MCSubtargetInfo.h"
+#include "llvm/MC/MCTargetOptions.h"
+#include "llvm/MC/TargetRegistry.h"
+#include "llvm/Support/Endian.h"
+#include "llvm/Support/TargetSelect.h"
+#include "llvm/TargetParser/TargetParser.h"
+
+namespace kiln::emulator {
+
+static llvm::Triple triple() { return llvm::Triple("amdgcn-amd-amdhsa"); }
+
+static const llvm::Target &backEnd() {
+  static const llvm::Target *target = [] {
+    LLVMInitializeAMDGPUTargetInfo();
+    LLVMInitializeAMDGPUTargetMC();
+    LLVMInitializeAMDGPUDisassembler();
+    std::string error;
+    return llvm::TargetRegistry::lookupTarget(triple(), error);
+  }();
+  return *target;
+}
+
+llvm::Expected<Isa> isaOf(const Target &target) {
+  unsigned generation = llvm::AMDGPU::getIsaVersion(target.chip()).Major;
+  if (!target.amd || generation < 9 || generation > 11)
+    return fail("{0} is not emulated; the emulator covers gfx9, gfx10 and "
+                "gfx11",
+                target.chip());
+  std::unique_ptr<llvm::MCSubtargetInfo> chip(
+      backEnd().createMCSubtargetInfo(triple(), target.chip(), ""));
+  return Isa{.generation = generation,
+             .loadsWholeRegisters =
+                 target.amd->hasSramEcc() && target.sramEcc.value_or(true),
+             .architectedScratch =
+                 chip->checkFeatures("+architected-flat-scratch"),
+             .packedWorkItemIds = chip->checkFeatures("+packed-tid"),
+             .standardFloat8 = chip->checkFeatures("+gfx950-insts")};
+}
+
+static std::string featuresOf(const Isa &isa) {
+  // Without true16, "v1.h" would be printed as "v129".
+  return text("+wavefrontsize{0}{1}", isa.waveSize,
+              isa.generation == 11 ? ",+real-true16" : "");
+}
+
+struct Code::Disassembler {
+  Disassembler(const Target &target, const Isa &isa)
+      : registers(backEnd().createMCRegInfo(triple())),
+        syntax(backEnd().createMCAsmInfo(*registers, triple(), options)),
+        chip(backEnd().createMCSubtargetInfo(triple(), target.chip(),
+                                             featuresOf(isa))),
+        opcodes(backEnd().createMCInstrInfo()),
+        context(triple(), syntax.get(), registers.get(), chip.get()),
+        decoder(backEnd().createMCDisassembler(*chip, context)),
+        printer(backEnd().createMCInstPrinter(triple(), 0, *syntax, *opcodes,
+                                              *registers)) {}
+
+  /// Sets the instruction's size and text, if `bytes` begin with one.
+  bool print(llvm::ArrayRef<uint8_t> bytes, Instruction &instruction) const {
+    llvm::MCInst decoded;
+    uint64_t size = 0;
+    llvm::raw_null_ostream comments;
+    if (decoder->getInstruction(decoded, size, bytes, instruction.address,
+                                comments) != llvm::MCDisassembler::Success)
+      return false;
+    std::string line;
+    llvm::raw_string_ostream stream(line);
+    printer->printInst(&decoded, instruction.address, "", *chip, stream);
+    instruction.size = size;
+    instruction.text = llvm::StringRef(line).trim();
+    return true;
+  }
+
+  llvm::MCTargetOptions options;
+  std::unique_ptr<llvm::MCRegisterInfo> registers;
+  std::unique_ptr<llvm::MCAsmInfo> syntax;
+  std::unique_ptr<llvm::MCSubtargetInfo> chip;
+  std::unique_ptr<llvm::MCInstrInfo> opcodes;
+  llvm::MCContext context;
+  std::unique_ptr<llvm::MCDisassembler> decoder;
+  std::unique_ptr<llvm::MCInstPrinter> printer;
+};
+
+Code::Code(const Target &target, const Isa &isa, std::vector<Segment> segments)
+    : isa(isa), segments(std::move(segments)),
+      disassembler(std::make_unique<Disassembler>(target, isa)) {}
+
+Code::~Code() = default;
+
+void Code::decode(llvm::ArrayRef<uint8_t> bytes, Instruction &instruction) {
+  uint32_t firstWord = llvm::support::endian::read32le(bytes.data());
+  std::string problem;
+  if (!disassembler->print(bytes, instruction)) {
+    instruction.text = text(".long {0:x8}", firstWord);
+    problem = "these bytes are not an instruction";
+  } else if (std::string refused = bind(isa, firstWord, instruction);
+             !refused.empty()) {
+    problem = refused + " is not emulated";
+  }
+  if (problem.empty())
+    return;
+  instruction.uses.clear();
+  instruction.vectorRegisters = 0;
+  instruction.action = [problem](Wave &wave) { wave.fail(problem); };
+}
+
+const Instruction *Code::at(uint64_t address) {
+  std::scoped_lock lock(mutex);
+  if (auto found = decoded.find(address); found != decoded.end())
+    return &found->second;
+  for (const Segment &segment : segments) {
+    uint64_t offset = address - segment.address;
+    if (address % 4 || offset >= segment.bytes.size() ||
+        segment.bytes.size() - offset < 4)
+      continue;
+    Instruction &instruction = decoded[address];
+    instruction.address = address;
+    decode(segment.bytes.drop_front(offset), instruction);
+    return &instruction;
+  }
+  return nullptr;
+}
+
+} // namespace kiln::emulator

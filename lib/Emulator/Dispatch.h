@@ -1,0 +1,60 @@
+// What the runtime and the command processor prepare for a launch. The layouts
+// are in LLVM's "User Guide for AMDGPU Backend", under "Kernel Dispatch" and
+// "Initial Kernel Execution State".
+#pragma once
+
+#include "Emulator/LoadedObject.h"
+#include "Emulator/Wave.h"
+
+namespace kiln::emulator {
+
+class Dispatch {
+public:
+  static llvm::Expected<std::unique_ptr<Dispatch>>
+  prepare(LoadedObject &object, const Launch &launch,
+          std::vector<AddressSpace::Range> buffers);
+
+  /// Gives `wave`, which has its memory already, the registers with which wave
+  /// number `index` of `group` starts.
+  void start(Wave &wave, const std::array<U32, 3> &group, unsigned index) const;
+
+  Dispatch(LoadedObject &object, const Kernel &kernel, const Launch &launch)
+      : object(object), kernel(kernel), launch(launch),
+        code(object.codeFor(kernel)) {}
+
+  const LoadedObject &object;
+  const Kernel &kernel;
+  const Launch &launch;
+  Code &code;
+  U64 groupCount = 0;
+  unsigned wavesPerGroup = 0;
+  U64 sharedBytes = 0;
+  /// For each lane.
+  U64 scratchBytes = 0;
+
+private:
+  llvm::Error measure();
+  llvm::Error writeArguments();
+  std::optional<U64> implicitValue(llvm::StringRef kind) const;
+  void writePacket();
+  void numberWorkItems();
+  void setUserRegisters(Wave &wave) const;
+
+  AddressSpace global;
+  const Instruction *entry = nullptr;
+  unsigned blockSize = 0;
+  std::vector<char> argumentStorage;
+  std::span<char> arguments;
+  /// HSA's `hsa_kernel_dispatch_packet_t`, and AMD's `amd_queue_t`.
+  alignas(64) std::array<char, 64> packet = {};
+  alignas(64) std::array<char, 256> queue = {};
+  /// The first vector registers of each wave in turn.
+  std::vector<Row> workItemIds;
+  unsigned idRegisters = 0;
+};
+
+/// What registers, LDS and scratch hold at first. Zeros would hide a read of
+/// something never written; as a float of any size, this is a NaN.
+constexpr U32 uninitialized = 0x7ffb7ead;
+
+} // namespace kiln::emulator

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstdint>
+
+namespace kiln::emulator {
+
+/// What an instruction's meaning depends on, besides its own bits.
+struct Isa {
+  /// 9, 10 or 11.
+  unsigned generation = 9;
+  unsigned waveSize = 64;
+  /// The row of the vector registers that holds a0.
+  unsigned firstAccumulator = 256;
+  /// With ECC, a 16-bit load clears the other half of its register.
+  bool loadsWholeRegisters = false;
+  /// The hardware sets up FLAT_SCRATCH; elsewhere the kernel does.
+  bool architectedScratch = false;
+  /// v0 holds all three work-item IDs.
+  bool packedWorkItemIds = false;
+  /// 8-bit floats are those of the OCP standard, not the "FNUZ" ones.
+  bool standardFloat8 = false;
+
+  auto operator<=>(const Isa &) const = default;
+};
+
+/// Places in a wave's scalar registers. Those below 128 are the hardware's
+/// numbers on gfx10.
+namespace sgpr {
+constexpr unsigned vcc = 106;
+constexpr unsigned firstTrapTemporary = 108;
+constexpr unsigned m0 = 124;
+constexpr unsigned exec = 126;
+constexpr unsigned flatScratch = 128;
+constexpr unsigned scc = 130;
+/// Takes what is written to `null`, up to the widest scalar load.
+constexpr unsigned discard = 132;
+constexpr unsigned count = discard + 16;
+} // namespace sgpr
+
+constexpr unsigned maxLanes = 64;
+constexpr unsigned maxVectorRegisters = 512;
+
+/// The high halves of flat addresses in LDS and in scratch. No host address is
+/// this large.
+constexpr uint32_t sharedAperture = 0x10000000;
+constexpr uint32_t privateAperture = 0x20000000;
+/// Stands for the buffers through which a kernel calls on the host.
+constexpr uint32_t hostServicesAperture = 0x30000000;
+
+} // namespace kiln::emulator

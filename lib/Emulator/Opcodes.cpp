@@ -1,0 +1,80 @@
+#include "Emulator/Opcodes.h"
+
+#include "Emulator/VectorOperation.h"
+
+#include "llvm/ADT/StringExtras.h"
+
+using llvm::StringRef;
+
+namespace kiln::emulator {
+
+std::string spell(StringRef names, StringRef part) {
+  std::string spelled;
+  for (char letter : names)
+    spelled += letter == '%' ? part : StringRef(&letter, 1);
+  return spelled;
+}
+
+Opcodes::Opcodes() {
+  for (auto addGroup :
+       {addScalarArithmetic, addControl, addVectorIntegers, addVectorFloats,
+        addConversions, addComparisons, addDotProducts, addDerivedForms,
+        addCrossLane, addMatrixProducts, addScalarLoads, addVectorMemory,
+        addSharedMemory})
+    addGroup(*this);
+}
+
+const Opcodes &Opcodes::all() {
+  // Never destroyed: a kernel may run while the process exits.
+  static const Opcodes *table = new Opcodes;
+  return *table;
+}
+
+void Opcodes::add(const llvm::Twine &names, const Opcode &opcode) {
+  std::string list = names.str();
+  for (StringRef name : llvm::split(list, ' '))
+    opcodes[name] = opcode;
+}
+
+void Opcodes::addPrefixed(const llvm::Twine &prefix, StringRef names,
+                          const Opcode &opcode) {
+  for (StringRef name : llvm::split(names, ' '))
+    if (!name.empty())
+      add(prefix + name, opcode);
+}
+
+void Opcodes::addOperation(const llvm::Twine &names,
+                           const VectorOperation &operation) {
+  std::string list = names.str();
+  auto shared = std::make_shared<const VectorOperation>(operation);
+  for (StringRef name : llvm::split(list, ' '))
+    operations[name] = shared;
+  add(list, [shared](Binder &binder) { return bindVector(binder, *shared); });
+}
+
+const Opcode *Opcodes::find(StringRef name) const {
+  auto found = opcodes.find(name);
+  return found == opcodes.end() ? nullptr : &found->second;
+}
+
+const VectorOperation *Opcodes::findOperation(StringRef name) const {
+  auto found = operations.find(name);
+  return found == operations.end() ? nullptr : found->second.get();
+}
+
+std::string bind(const Isa &isa, uint32_t firstWord, Instruction &instruction) {
+  auto [line, secondLine] = StringRef(instruction.text).split("::");
+  Binder binder(isa, parseStatement(line), firstWord, instruction);
+  if (!secondLine.empty()) {
+    Binder second(isa, parseStatement(secondLine), firstWord, instruction);
+    instruction.action = bindDual(binder, second);
+    binder.refuse(second.finish());
+  } else if (const Opcode *opcode = Opcodes::all().find(binder.mnemonic())) {
+    instruction.action = (*opcode)(binder);
+  } else {
+    binder.refuse("the instruction " + binder.mnemonic());
+  }
+  return binder.finish();
+}
+
+} // namespace kiln::emulator

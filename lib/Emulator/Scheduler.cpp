@@ -1,0 +1,307 @@
+#include "Emulator/Scheduler.h"
+
+#include "Support/Deadline.h"
+#include "Support/Text.h"
+#include "Support/Threads.h"
+
+#include "llvm/Support/xxhash.h"
+
+#include <cfenv>
+
+namespace kiln::emulator {
+
+/// How many jumps a wave makes before the others get a turn.
+constexpr unsigned jumpsPerTurn = 1024;
+
+static bool mayExecute(Wave &wave, const Instruction &instruction) {
+  if (instruction.vectorRegisters > wave.vectors.size()) [[unlikely]] {
+    wave.fail(text("needs {0} vector registers, but the kernel's descriptor "
+                   "allocates {1}",
+                   instruction.vectorRegisters, wave.vectors.size()));
+    return false;
+  }
+  return wave.pending.empty() ||
+         llvm::all_of(instruction.uses, [&](const RegisterUse &use) {
+           return !wave.pending.mayConflict(use.registers) ||
+                  wave.checkLoaded(use);
+         });
+}
+
+/// Moves `wave` to `address`. `link` remembers the answer, to save the lock.
+static void advance(Wave &wave, Code &code,
+                    std::atomic<const Instruction *> &link, U64 address) {
+  const Instruction *next = link.load(std::memory_order_acquire);
+  if (!next || next->address != address) [[unlikely]] {
+    next = code.at(address);
+    if (!next)
+      return wave.fail(
+          text("goes on to {0:x}, where there is no code", address));
+    link.store(next, std::memory_order_release);
+  }
+  wave.instruction = next;
+}
+
+static void advance(Wave &wave, Code &code) {
+  const Instruction &done = *wave.instruction;
+  advance(wave, code, done.next, done.address + done.size);
+}
+
+static void takeTurn(Wave &wave, Code &code) {
+  for (unsigned jumps = 0;
+       wave.state == Wave::Running && jumps < jumpsPerTurn;) {
+    const Instruction &instruction = *wave.instruction;
+    if (!mayExecute(wave, instruction))
+      return;
+    instruction.action(wave);
+    if (wave.state == Wave::Running) [[likely]] {
+      advance(wave, code);
+    } else if (wave.state == Wave::Jumping) {
+      wave.state = Wave::Running;
+      advance(wave, code, instruction.jumpedTo, wave.jumpTarget);
+      ++jumps;
+    } else if (wave.state == Wave::Sleeping) {
+      wave.state = Wave::Running;
+      return advance(wave, code);
+    }
+  }
+}
+
+namespace {
+
+/// What the threads of a launch share.
+struct Progress {
+  /// Of several faults, that of the first workgroup is kept.
+  void report(U64 group, std::string message) {
+    std::scoped_lock lock(mutex);
+    if (!stopped || group < faultedGroup) {
+      faultedGroup = group;
+      fault = std::move(message);
+    }
+    stopped = true;
+  }
+
+  Deadline deadline;
+  std::atomic<U64> nextGroup = 0;
+  /// Threads that may still change global memory.
+  std::atomic<unsigned> busyThreads = 0;
+  std::atomic<bool> stopped = false;
+  std::mutex mutex;
+  U64 faultedGroup = 0;
+  std::string fault;
+};
+
+/// Finds a state that recurs, in constant memory (Brent's method).
+class CycleFinder {
+public:
+  bool recurs(U64 state) {
+    if (steps > 0 && state == remembered)
+      return true;
+    if (std::has_single_bit(++steps))
+      remembered = state;
+    return false;
+  }
+
+private:
+  U64 remembered = 0;
+  U64 steps = 0;
+};
+
+/// Runs workgroups one after another, on one thread.
+class ComputeUnit {
+public:
+  ComputeUnit(const Dispatch &dispatch, Progress &progress)
+      : dispatch(dispatch), progress(progress), waves(dispatch.wavesPerGroup),
+        vectors(waves.size() * dispatch.kernel.vectorRegisters),
+        shared(dispatch.sharedBytes / 4) {}
+
+  void runGroups();
+
+private:
+  llvm::Error divideMemory();
+  void start();
+  /// False if the launch must stop.
+  bool finish();
+  bool mayGoOn();
+  bool isStuck();
+  U64 fingerprint() const;
+  Wave *firstWave(Wave::State state);
+  std::string describePlace(const Wave &wave) const;
+  void report(const Wave &wave, const std::string &problem);
+
+  const Dispatch &dispatch;
+  Progress &progress;
+  U64 group = 0;
+  std::array<U32, 3> groupId = {};
+  std::vector<Wave> waves;
+  std::vector<Row> vectors;
+  std::vector<U32> shared;
+  Pages scratch;
+  CycleFinder cycles;
+  unsigned groupsStarted = 0;
+};
+
+} // namespace
+
+llvm::Error ComputeUnit::divideMemory() {
+  size_t scratchBytes = dispatch.scratchBytes * dispatch.kernel.isa.waveSize;
+  KILN_ASSIGN(scratch, Pages::allocate(scratchBytes * waves.size(), "scratch"));
+  size_t rows = dispatch.kernel.vectorRegisters;
+  for (auto [index, wave] : llvm::enumerate(waves)) {
+    wave.vectors = {&vectors[index * rows], rows};
+    wave.shared = {reinterpret_cast<char *>(shared.data()), shared.size() * 4};
+    wave.scratch = {scratch.data() + index * scratchBytes, scratchBytes};
+  }
+  return llvm::Error::success();
+}
+
+void ComputeUnit::start() {
+  const std::array<U32, 3> &grid = dispatch.launch.grid;
+  groupId = {U32(group % grid[0]), U32(group / grid[0] % grid[1]),
+             U32(group / grid[0] / grid[1])};
+  llvm::fill(shared, uninitialized);
+  // Filling all of a large stack would cost more than most kernels do.
+  constexpr size_t filledScratch = 64 << 10;
+  for (auto [index, wave] : llvm::enumerate(waves)) {
+    std::fill_n(reinterpret_cast<U32 *>(wave.scratch.data()),
+                std::min(wave.scratch.size(), filledScratch) / 4,
+                uninitialized);
+    dispatch.start(wave, groupId, index);
+  }
+  cycles = {};
+}
+
+Wave *ComputeUnit::firstWave(Wave::State state) {
+  auto found = std::ranges::find(waves, state, &Wave::state);
+  return found == waves.end() ? nullptr : &*found;
+}
+
+std::string ComputeUnit::describePlace(const Wave &wave) const {
+  const Instruction &instruction = *wave.instruction;
+  std::string symbol = dispatch.object.symbolize(instruction.address);
+  return text("`{0}` at {1:x}{2}", instruction.text, instruction.address,
+              symbol.empty() ? "" : " (" + symbol + ")");
+}
+
+void ComputeUnit::report(const Wave &wave, const std::string &problem) {
+  // What concerns the whole wave is laid to its first active lane.
+  unsigned lane =
+      wave.faultLane.value_or(wave.exec() ? std::countr_zero(wave.exec()) : 0);
+  progress.report(group, text("{0}, in workgroup ({1}, {2}, {3}), wave {4}, "
+                              "lane {5}: {6}",
+                              describePlace(wave), groupId[0], groupId[1],
+                              groupId[2], &wave - waves.data(), lane, problem));
+}
+
+U64 ComputeUnit::fingerprint() const {
+  auto hash = [](const auto &values) {
+    return llvm::xxh3_64bits({reinterpret_cast<const uint8_t *>(values.data()),
+                              values.size() * sizeof values[0]});
+  };
+  std::vector<U64> parts = {hash(shared)};
+  for (const Wave &wave : waves)
+    if (wave.state == Wave::Running)
+      parts.insert(parts.end(), {hash(wave.scalars), hash(wave.vectors),
+                                 wave.mode, wave.instruction->address});
+  return hash(parts);
+}
+
+/// Whether the running waves go round in a circle that nothing can break.
+bool ComputeUnit::isStuck() {
+  bool isAlone = progress.busyThreads == 1;
+  bool mayChange = false;
+  for (Wave &wave : waves) {
+    mayChange |= std::exchange(wave.hadEffect, false);
+    mayChange |= std::exchange(wave.readGlobal, false) && !isAlone;
+  }
+  if (mayChange)
+    cycles = {};
+  return !mayChange && cycles.recurs(fingerprint());
+}
+
+/// Looks at a workgroup whose waves have used up their turns.
+bool ComputeUnit::mayGoOn() {
+  const Wave &running = *firstWave(Wave::Running);
+  const Wave *waiting = firstWave(Wave::AtBarrier);
+  if (waiting && isStuck()) {
+    report(*waiting, text("this barrier can never complete: wave {0} loops for "
+                          "ever without reaching it, through {1}",
+                          &running - waves.data(), describePlace(running)));
+    return false;
+  }
+  if (llvm::Error error = progress.deadline.check()) {
+    std::string problem = llvm::toString(std::move(error));
+    if (waiting)
+      problem += text(", while wave {0} waits for this one at the barrier {1}",
+                      waiting - waves.data(), describePlace(*waiting));
+    // A real fault, in whichever workgroup, says more.
+    if (!progress.stopped)
+      report(running, problem);
+    return false;
+  }
+  return true;
+}
+
+bool ComputeUnit::finish() {
+  // A short workgroup ends before it notices a fault elsewhere, so that the
+  // same fault is reported whichever thread is faster.
+  constexpr unsigned roundsPerCheck = 64;
+  for (unsigned round = 1;; ++round) {
+    for (Wave &wave : waves) {
+      takeTurn(wave, dispatch.code);
+      if (wave.state == Wave::Faulted) {
+        report(wave, wave.fault);
+        return false;
+      }
+    }
+    bool isBehind = firstWave(Wave::Running);
+    if (!isBehind) {
+      // As on the hardware, a barrier does not wait for waves that have ended.
+      if (!firstWave(Wave::AtBarrier))
+        return true;
+      for (Wave &wave : waves)
+        if (wave.state == Wave::AtBarrier) {
+          wave.state = Wave::Running;
+          advance(wave, dispatch.code);
+        }
+      cycles = {};
+    }
+    bool isDue = round % roundsPerCheck == 0;
+    if (isDue && progress.stopped)
+      return false;
+    if ((isBehind || isDue) && firstWave(Wave::Running) && !mayGoOn())
+      return false;
+  }
+}
+
+void ComputeUnit::runGroups() {
+  if (llvm::Error error = divideMemory())
+    return progress.report(0, llvm::toString(std::move(error)));
+  while (!progress.stopped &&
+         (group = progress.nextGroup++) < dispatch.groupCount) {
+    start();
+    // Reading the clock costs as much as a short wave.
+    constexpr unsigned groupsPerCheck = 16;
+    if ((++groupsStarted % groupsPerCheck == 0 && !mayGoOn()) || !finish())
+      return;
+  }
+}
+
+llvm::Error runWorkgroups(const Dispatch &dispatch) {
+  const Launch &launch = dispatch.launch;
+  unsigned threads = std::clamp<U64>(launch.threads, 1, dispatch.groupCount);
+  Progress progress{Deadline(launch.timeoutSeconds, launch.cancelled)};
+  progress.busyThreads = threads;
+  parallelFor(threads, threads, [&](size_t) {
+    // The host program may flush denormals, round otherwise or trap.
+    std::fenv_t hostEnvironment;
+    std::fegetenv(&hostEnvironment);
+    std::fesetenv(FE_DFL_ENV);
+    ComputeUnit(dispatch, progress).runGroups();
+    std::fesetenv(&hostEnvironment);
+    --progress.busyThreads;
+  });
+  return progress.stopped ? fail("{0}", progress.fault)
+                          : llvm::Error::success();
+}
+
+} // namespace kiln::emulator

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "Emulator/Dispatch.h"
+
+namespace kiln::emulator {
+
+/// Runs all workgroups, spread over threads, until they end or one faults.
+/// They start in order, so one may wait for an earlier one.
+llvm::Error runWorkgroups(const Dispatch &dispatch);
+
+} // namespace kiln::emulator

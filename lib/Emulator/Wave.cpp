@@ -1,0 +1,64 @@
+#include "Emulator/Wave.h"
+
+#include <cstring>
+
+namespace kiln::emulator {
+
+/// Unlike a shift by the lane's number, a table vectorises on every host.
+static constexpr auto laneBits = [] {
+  std::array<U32, 32> bits = {};
+  for (unsigned lane = 0; lane < bits.size(); ++lane)
+    bits[lane] = 1U << lane;
+  return bits;
+}();
+
+void expandMask(U64 mask, unsigned laneCount, Row &row) {
+  for (size_t first = 0; first < laneCount; first += 32, mask >>= 32)
+    for (size_t lane = 0; lane < 32; ++lane)
+      row[first + lane] = U32(mask) & laneBits[lane] ? ~0U : 0;
+}
+
+U64 collectMask(const Row &row, unsigned laneCount) {
+  U64 mask = 0;
+  for (size_t first = 0; first < laneCount; first += 32) {
+    U32 bits = 0;
+    for (size_t lane = 0; lane < 32; ++lane)
+      bits |= laneBits[lane] & (row[first + lane] ? ~0U : 0);
+    mask |= U64(bits) << first;
+  }
+  return mask;
+}
+
+void Wave::writeRow(unsigned index, const Row &values, U64 lanes) {
+  Row &row = vectors[index];
+  if (lanes == allLanes()) {
+    std::memcpy(row.data(), values.data(), 32 * sizeof(U32));
+    if (laneCount > 32)
+      std::memcpy(&row[32], &values[32], 32 * sizeof(U32));
+    return;
+  }
+  Row chosen;
+  expandMask(lanes, laneCount, chosen);
+  for (size_t lane = 0, count = laneCount; lane < count; ++lane)
+    row[lane] = (values[lane] & chosen[lane]) | (row[lane] & ~chosen[lane]);
+}
+
+void Wave::fail(std::string message, std::optional<unsigned> lane) {
+  if (state == Faulted)
+    return;
+  state = Faulted;
+  fault = std::move(message);
+  faultLane = lane;
+}
+
+bool Wave::checkLoaded(const RegisterUse &use, U64 lanes) {
+  if (!pending.mayConflict(use.registers))
+    return true;
+  std::optional<PendingLoads::Hazard> hazard =
+      pending.findHazard(use, lanes, instruction->queues);
+  if (hazard)
+    fail(std::move(hazard->message), hazard->lane);
+  return !hazard;
+}
+
+} // namespace kiln::emulator

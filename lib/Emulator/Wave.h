@@ -1,0 +1,124 @@
+#pragma once
+
+#include "Emulator/AddressSpace.h"
+#include "Emulator/Numbers.h"
+#include "Emulator/PendingLoads.h"
+
+#include <span>
+
+namespace kiln::emulator {
+
+/// One vector register.
+struct alignas(64) Row : std::array<U32, maxLanes> {};
+
+/// Fields of the MODE register.
+namespace mode {
+constexpr unsigned round32 = 0;
+constexpr unsigned round16And64 = 2;
+constexpr unsigned denormals32 = 4;
+constexpr unsigned denormals16And64 = 6;
+constexpr U32 keepInputDenormals = 1;
+constexpr U32 keepOutputDenormals = 2;
+constexpr U32 dx10Clamp = 1 << 8;
+constexpr U32 ieee = 1 << 9;
+constexpr U32 halfOverflow = 1 << 23;
+constexpr U32 indexRegisters = 1 << 27;
+constexpr U32 skipVectors = 1 << 28;
+} // namespace mode
+
+struct Wave {
+  enum State : uint8_t {
+    Running,
+    Jumping,
+    Sleeping,
+    AtBarrier,
+    Ended,
+    Faulted
+  };
+
+  U64 allLanes() const { return lowBits(laneCount); }
+  U64 exec() const { return pair(sgpr::exec) & allLanes(); }
+  bool scc() const { return scalars[sgpr::scc]; }
+  void setScc(bool value) { scalars[sgpr::scc] = value; }
+  U64 pair(unsigned index) const {
+    return scalars[index] | U64(scalars[index + 1]) << 32;
+  }
+
+  /// A constant, or one or two scalar registers.
+  U64 read(const Operand &operand) const {
+    if (operand.kind != Operand::Scalar)
+      return operand.value;
+    return operand.count == 1 ? scalars[operand.index] : pair(operand.index);
+  }
+  U32 readLane(const Operand &operand, unsigned lane) const {
+    return operand.kind == Operand::Vector ? vectors[operand.index][lane]
+                                           : U32(read(operand));
+  }
+  /// To one or two scalar registers.
+  void write(const Operand &operand, U64 value) {
+    scalars[operand.index] = value;
+    if (operand.count > 1)
+      scalars[operand.index + 1] = value >> 32;
+  }
+  void writeRow(unsigned index, const Row &values, U64 lanes);
+
+  /// `address` is as in the code object.
+  void jump(U64 address) {
+    jumpTarget = address;
+    state = Jumping;
+  }
+  /// Stops the wave at its instruction. The first fault counts.
+  void fail(std::string message, std::optional<unsigned> lane = std::nullopt);
+  /// Faults, and returns false, if a load may still write what `use` names.
+  bool checkLoaded(const RegisterUse &use, U64 lanes);
+  bool checkLoaded(const RegisterUse &use) {
+    return checkLoaded(use, instruction->ignoresExec ? allLanes() : exec());
+  }
+
+  State state = Running;
+  unsigned laneCount = maxLanes;
+  U32 mode = 0;
+  const Instruction *instruction = nullptr;
+  U64 jumpTarget = 0;
+  std::array<U32, sgpr::count> scalars = {};
+  std::span<Row> vectors;
+  PendingLoads pending;
+
+  /// What is added to the code object's addresses.
+  U64 loadAddress = 0;
+  const AddressSpace *global = nullptr;
+  /// Where the last access went; the next one usually does too.
+  AddressSpace::Range recentRange;
+  std::span<char> shared;
+  /// The lanes' dwords are interleaved, as on the hardware.
+  std::span<char> scratch;
+
+  /// Whether it has written memory or read a clock, and whether it has read
+  /// global memory, since the scheduler last asked.
+  bool hadEffect = false;
+  bool readGlobal = false;
+
+  std::string fault;
+  std::optional<unsigned> faultLane;
+};
+
+/// The numbers of a mask's set bits, for a range-based loop.
+class LanesOf {
+public:
+  explicit LanesOf(U64 mask) : mask(mask) {}
+  LanesOf begin() const { return *this; }
+  static LanesOf end() { return LanesOf(0); }
+  unsigned operator*() const { return std::countr_zero(mask); }
+  void operator++() { mask &= mask - 1; }
+  bool operator==(const LanesOf &) const = default;
+
+private:
+  U64 mask;
+};
+
+/// All ones in the lanes of `mask`, and zero in the others.
+void expandMask(U64 mask, unsigned laneCount, Row &row);
+/// The lanes that are not zero.
+U64 collectMask(const Row &row, unsigned laneCount);
+
+} // namespace kiln::emulator
