@@ -5,10 +5,11 @@ result.binary, result.stages["asm"], result.kernels["softmax"].occupancy
 """
 
 from ._device import Buffer, Device, LoadedKernel, LoadedModule
+from ._diff import Diff
 from ._errors import CompileError, CompileWarning, DeviceError, Error, ToolchainError
 from ._job import Job
 from ._many import compile_many
-from ._report import Diagnostic, Kernel, Module, Occupancy
+from ._report import Change, Diagnostic, Kernel, Module, Occupancy
 from ._result import Result
 from ._session import Session
 from ._session import shared as _shared
@@ -25,11 +26,13 @@ patch = _shared.patch
 
 __all__ = [
     "Buffer",
+    "Change",
     "CompileError",
     "CompileWarning",
     "Device",
     "DeviceError",
     "Diagnostic",
+    "Diff",
     "Error",
     "Job",
     "Kernel",

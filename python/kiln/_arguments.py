@@ -71,6 +71,7 @@ def _is_scalar(value: object) -> bool:
 def _integer(number: int, parameter: Parameter) -> bytes:
     bits = 8 * parameter.size
     lowest = 0 if parameter.type.startswith("u") else -(1 << (bits - 1))
+    # LLVM IR has no signs, so "i32" may stand for "u32".
     if not lowest <= number < 1 << bits:
         raise OverflowError(f"{number} does not fit {parameter.type or f'{bits} bits'}")
     return (number % (1 << bits)).to_bytes(parameter.size, "little")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from os import PathLike, fspath
 
-from ._request import Option, Source, input_of
+from ._request import Option, Source, input_of, told_apart
 
 
 class Job:
@@ -29,11 +29,7 @@ class Job:
         elif name is not None and len(source) > 1:
             raise ValueError("a name is for a single source")
         else:
-            self._inputs = [input_of(one, name) for one in source]
-        # Modules of one name would hide each other.
-        for index, one in enumerate(self._inputs[1:], 1):
-            if one.data is not None:
-                self._inputs[index] = one._replace(name=f"{one.name}{index + 1}")
+            self._inputs = told_apart([input_of(one, name) for one in source])
 
     def __repr__(self) -> str:
         words = [repr(one.name) for one in self._inputs]

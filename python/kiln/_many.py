@@ -142,6 +142,7 @@ def _finished(
 @overload
 def compile_many(
     jobs: Iterable[JobLike],
+    /,
     executor: Executor | DaskClient | None = None,
     *,
     return_exceptions: Literal[False] = False,
@@ -153,6 +154,7 @@ def compile_many(
 @overload
 def compile_many(
     jobs: Iterable[JobLike],
+    /,
     executor: Executor | DaskClient | None = None,
     *,
     return_exceptions: bool,
@@ -163,6 +165,7 @@ def compile_many(
 
 def compile_many(
     jobs: Iterable[JobLike],
+    /,
     executor: Executor | DaskClient | None = None,
     *,
     return_exceptions: bool = False,

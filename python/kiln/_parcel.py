@@ -10,11 +10,14 @@ import re
 import socket
 import tempfile
 from collections.abc import Iterable
+from typing import TypeVar, cast
 
 from ._errors import CompileError, ToolchainError
 from ._job import Job
 from ._request import Input, Outcome, Pairs, Request
 from ._session import shared
+
+T = TypeVar("T")
 
 # These name files that would be written on a node, or that only make sense on one machine.
 _LOCAL_OPTIONS = ("output", "depfile", "dump", "replace")
@@ -101,6 +104,16 @@ def _overlay(headers: dict[str, bytes]) -> Pairs:
     return [("clang-option", "-ivfsoverlay"), ("clang-option", path)]
 
 
+def _renamed(value: T, originals: dict[str, str]) -> T:
+    """A message or report, with the user's paths in place of those of their copies."""
+    if not originals:
+        return value
+    text = json.dumps(value)
+    for stored, original in originals.items():
+        text = text.replace(json.dumps(stored)[1:-1], json.dumps(original)[1:-1])
+    return cast(T, json.loads(text))
+
+
 class Parcel:
     """Made on the machine that has the files, and run anywhere."""
 
@@ -125,19 +138,32 @@ class Parcel:
         sources = [one for one, language in zip(self.inputs, languages, strict=True) if language]
         self.headers = _find_headers([*sources, *named], values("include")) if sources else {}
         self.headers.update((path, data or b"") for path, data in named)
+        # Line tables hold a checksum of a source that clang reads as a file, but not of text.
+        files = {name for name, data in job._inputs if data is None}
+        debug = dict(pairs).get("debug", "0").lower() in ("1", "true", "on", "yes")
+        self.as_files = files.intersection(one.name for one in sources) if debug else set()
         # Whether a file is HIP or CUDA can depend on a header, which only clang sees there.
         if self.headers and len(set(languages)) == 1 and languages[0] in ("hip", "cuda"):
             self.pairs.append(("language", languages[0]))
 
     def run(self) -> Outcome | CompileError:
         """A failed compile is a value, which no executor logs or tries again."""
+        inputs, pairs = list(self.inputs), self.pairs + _overlay(self.headers)
+        originals = {_store(data, path): path for path, data in self.links}
+        pairs += (("link", stored) for stored in originals)
+        for index, (name, data) in enumerate(self.inputs):
+            if name in self.as_files:
+                stored = _store(data or b"", name)
+                inputs[index], originals[stored] = Input(stored, None), name
+                folder = os.path.dirname(name) or "."
+                words = (f"-ffile-prefix-map={stored}={name}", "-iquote", folder)
+                pairs += (("clang-option", word) for word in words)
         try:
             self._check_toolchain()
-            pairs = self.pairs + _overlay(self.headers)
-            pairs += (("link", _store(data, path)) for path, data in self.links)
-            return Request("compile", self.inputs, pairs).run(shared._handle())
+            report, artifacts = Request("compile", inputs, pairs).run(shared._handle())
         except CompileError as error:
-            return error.with_traceback(None)
+            return CompileError(_renamed(str(error), originals), _renamed(error.report, originals))
+        return Outcome(_renamed(report, originals), artifacts)
 
     def _check_toolchain(self) -> None:
         _, own = _fingerprint(self.inputs, self.pairs)

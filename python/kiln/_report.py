@@ -113,6 +113,8 @@ class Module(_Record):
     target: str
     format: str
     output: str | None
+    image: dict[str, Any] | None
+    """Where in its file it was found; None if it was compiled."""
     cached: bool
     replaced: list[dict[str, str]]
     log: str
@@ -120,5 +122,30 @@ class Module(_Record):
     kernels: dict[str, Kernel]
 
     def __init__(self, fields: dict[str, Any]) -> None:
-        super().__init__(fields)
+        super().__init__({"image": None, **fields})
         self.kernels = Kernels(Kernel(kernel, fields) for kernel in fields["kernels"])
+
+
+class Change(_Record):
+    """How a kernel, or a function that kernels call, differs between two files."""
+
+    name: str
+    target: str
+    kind: str
+    """Either "kernel" or "function"."""
+    status: str
+    """One of "added", "removed" and "changed"."""
+    changed: list[str]
+    """The attributes that differ, and "code"."""
+    regressions: list[str]
+    old: Kernel | None
+    new: Kernel | None
+    instructions: str | None
+    """A unified diff, if `instructions=True` asked for it."""
+
+    def __init__(self, fields: dict[str, Any]) -> None:
+        super().__init__(fields)
+        self.old, self.new = (
+            fields[side] and Kernel(fields[side], {"name": side, "target": fields[side]["target"]})
+            for side in ("old", "new")
+        )

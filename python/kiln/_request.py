@@ -64,6 +64,14 @@ def input_of(source: Source, name: str | None = None, *, takes_paths: bool = Fal
     return Input(name or "module", data)
 
 
+def told_apart(inputs: list[Input]) -> list[Input]:
+    """Numbers the inputs that are no files, whose modules would otherwise hide each other."""
+    return [
+        one._replace(name=f"{one.name}{position}") if position > 1 and one.data is not None else one
+        for position, one in enumerate(inputs, 1)
+    ]
+
+
 def _word(key: str, value: object) -> str:
     if isinstance(value, bool):
         return "1" if value else "0"

@@ -18,7 +18,7 @@ _STAGES = ("ir", "linked", "optimized", "asm", "object", "binary")
 _SHOWN_ROWS = 60
 
 
-def _is_bitcode(data: bytes) -> bool:
+def is_bitcode(data: bytes) -> bool:
     return data.startswith(b"BC\xc0\xde")
 
 
@@ -38,6 +38,7 @@ class Result:
         self.index: int | None = None
         """From `compile_many`: the job's position."""
         self._with_stages = with_stages
+        self._kept: dict[str, bytes] = {}
 
     @property
     def diagnostics(self) -> list[Diagnostic]:
@@ -99,7 +100,7 @@ class Result:
             name: data for name, data in self.artifacts.items() if name.startswith(folders)
         }
         part = Result(Outcome({**self.report, "modules": modules}, artifacts), self._with_stages)
-        part.job, part.index = self.job, self.index
+        part.job, part.index, part._kept = self.job, self.index, self._kept
         return part
 
     # Without this, Python would iterate by calling __getitem__ with numbers.
@@ -156,8 +157,6 @@ class Result:
         self._kept = again
         self._with_stages = None
 
-    _kept: dict[str, bytes] | None = None
-
 
 class _Stages(Mapping[str, Any]):
     def __init__(self, result: Result) -> None:
@@ -171,9 +170,10 @@ class _Stages(Mapping[str, Any]):
     def __getitem__(self, stage: str) -> str | bytes:
         stages = self._at_hand if stage in self._at_hand else self._all()
         if stage not in stages:
-            raise KeyError(f"there is no stage {stage}, but: {', '.join(stages) or 'none'}")
+            advice = "; keep_stages=True keeps the earlier ones" if len(stages) < 2 else ""
+            raise KeyError(f"there is no stage {stage}, but: {', '.join(stages) or 'none'}{advice}")
         data = stages[stage]
-        is_text = stage in _STAGES[:4] and not _is_bitcode(data)
+        is_text = stage in _STAGES[:4] and not is_bitcode(data)
         return data.decode(errors="surrogateescape") if is_text else data
 
     def __iter__(self) -> Iterator[str]:

@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
+import json
 import os
 import sys
 import warnings
 from collections.abc import Sequence
 from typing import Any
 
-from ._errors import CompileError, CompileWarning
+from ._diff import Diff
+from ._errors import CompileError, CompileWarning, Error
 from ._job import Job
 from ._library import Handle, api, word_array
 from ._report import Diagnostic, Kernel
-from ._request import Input, Option, Outcome, Pairs, Request, Source, input_of, pairs_of
-from ._result import Result
+from ._request import Input, Option, Outcome, Pairs, Request, Source, input_of, pairs_of, told_apart
+from ._result import Result, is_bitcode
 
 _PACKAGE = os.path.dirname(__file__)
 
@@ -27,6 +29,16 @@ def warn_of(report: dict[str, Any]) -> None:
         while frame.f_back and os.path.dirname(frame.f_code.co_filename) == _PACKAGE:
             level, frame = level + 1, frame.f_back
         warnings.warn(str(diagnostic).replace("warning: ", "", 1), CompileWarning, level)
+
+
+def _comparable(side: Source) -> Source:
+    """A result stands for its binary, or else for its report."""
+    if not isinstance(side, Result):
+        return side
+    try:
+        return side.binary
+    except Error:
+        return json.dumps(side.report).encode()
 
 
 class Session:
@@ -67,21 +79,31 @@ class Session:
         source = input_of(isa_text, None if isinstance(isa_text, os.PathLike) else "isa.s")
         return Result(self._run("info", [source], pairs_of(options))).kernels
 
-    def diff(self, old: Source, new: Source, **options: Option) -> Result:
+    def diff(self, old: Source, new: Source, **options: Option) -> Diff:
         """What changed between two binaries or saved reports, kernel by kernel."""
-        return Result(self._read("diff", (old, new), options))
+        return Diff(self._read("diff", (_comparable(old), _comparable(new)), options).report)
 
     def extract(self, file: Source, **options: Option) -> dict[str, bytes]:
         """Each device image, by a name."""
         return self._read("extract", (file,), options).artifacts
 
     def disasm(self, file: Source, **options: Option) -> str:
-        """Assembly that `compile` and `patch` take back."""
-        raise NotImplementedError
+        """Assembly that `compile` and `patch` take back, for one image.
+
+        With a folder as `output`, several images go into files, and the text is empty.
+        """
+        texts = self._read("disasm", (file,), options).artifacts
+        if len(texts) > 1:
+            raise Error(
+                f"{len(texts)} images fit; choose one with target=, kernel= or image=, or name "
+                f"a folder with output=. They begin with: {', '.join(list(texts)[:8])}"
+            )
+        return b"".join(texts.values()).decode(errors="surrogateescape")
 
     def patch(self, file: Source, *edited: Source, **options: Option) -> bytes:
         """A copy of `file`, with the edited assembly, PTX or binaries in it."""
-        raise NotImplementedError
+        (patched,) = self._read("patch", (file, *edited), options).artifacts.values()
+        return patched
 
     def close(self) -> None:
         """Stops the workers once the calls in progress have ended. A later call starts anew."""
@@ -108,13 +130,17 @@ class Session:
         return outcome
 
     def _read(self, action: str, files: Sequence[Source], options: dict[str, Option]) -> Outcome:
-        inputs = [input_of(file, takes_paths=True) for file in files]
+        inputs = told_apart([input_of(file, takes_paths=True) for file in files])
         return self._run(action, inputs, pairs_of(options))
 
     def _result_of(self, job: Job, pairs: Pairs, outcome: Outcome) -> Result:
         kept = dict(self._defaults + pairs).get("keep-stages") == "1"
         last = next(iter(outcome.artifacts), "").rpartition("/")[2]
-        result = Result(outcome, None if kept else _Recompile(self, job._inputs, pairs, last))
+        # A second compile can be checked only against bytes that it gives again: a gpu.binary
+        # holds compile times, and bitcode is what the name of an output file asks for.
+        repeats = last != "mlir" and not any(map(is_bitcode, outcome.artifacts.values()))
+        again = _Recompile(self, job._inputs, pairs, last) if repeats and not kept else None
+        result = Result(outcome, again)
         result.job = job
         return result
 
