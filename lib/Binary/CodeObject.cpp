@@ -1,8 +1,8 @@
 #include "Binary/CodeObject.h"
 
-#include "Binary/Metadata.h"
+#include "Binary/KernelMetadata.h"
 
-#include "llvm/ADT/StringSet.h"
+#include "llvm/ADT/DenseSet.h"
 #include "llvm/Support/AMDHSAKernelDescriptor.h"
 
 using llvm::StringRef;
@@ -70,7 +70,10 @@ llvm::Expected<std::vector<MetadataNote>> findMetadata(const Elf &elf) {
     for (const auto &note : elf.file.notes(*section.header, error))
       if (note.getType() == NT_AMDGPU_METADATA && note.getName() == "AMDGPU")
         notes.push_back({&section, note.getDescAsStringRef(4)});
-    KILN_TRY(std::move(error));
+    if (error)
+      return fail("the notes at offset {0} are damaged: {1}",
+                  uint64_t(section.header->sh_offset),
+                  llvm::toString(std::move(error)));
   }
   return notes;
 }
@@ -124,54 +127,42 @@ static Demand demandOf(const KernelReport &report,
           .wgpMode = descriptor.wgpMode};
 }
 
-static void addLaunchMetadata(ImageKernel &kernel, MetadataNode metadata) {
+static void addLaunchMetadata(ImageKernel &kernel, KernelMetadata &metadata) {
   constexpr uint64_t largestBlock = 1024;
-  Figure maximum = metadata[".max_flat_workgroup_size"].integer();
-  if (maximum > 0 && maximum <= largestBlock)
-    kernel.report.maxBlockSize = maximum;
+  if (metadata.maxBlockSize > 0U && metadata.maxBlockSize <= largestBlock)
+    kernel.report.maxBlockSize = metadata.maxBlockSize;
   std::array<uint32_t, 3> block = {};
-  for (auto [size, node] :
-       llvm::zip(block, metadata[".reqd_workgroup_size"].elements()))
-    size = std::min(node.integer().value_or(0), largestBlock + 1);
+  for (auto [size, required] : llvm::zip(block, metadata.requiredBlock))
+    size = std::min(required, largestBlock + 1);
   if (uint32_t threads = block[0] * block[1] * block[2];
       threads > 0 && threads <= largestBlock) {
     kernel.signature.block = block;
     kernel.report.maxBlockSize = threads;
   }
-  for (MetadataNode argument : metadata[".args"].elements()) {
-    StringRef kind = argument[".value_kind"].string();
-    uint64_t size = argument[".size"].integer().value_or(0);
-    uint64_t offset = argument[".offset"].integer().value_or(0);
-    if (!kind.starts_with("hidden_"))
-      kernel.signature.arguments.push_back(
-          {text("{0} of {1} bytes at {2}", kind, size, offset), size,
-           kind == "global_buffer",
-           argument[".actual_access"].string() == "read_only", offset,
-           argument[".type_name"].string().str()});
-  }
+  kernel.signature.arguments = std::move(metadata.arguments);
 }
 
-static void addResourceMetadata(KernelReport &report, MetadataNode metadata,
-                                const Elf &elf, const AmdFamily &family) {
-  report.sgprs = metadata[".sgpr_count"].integer();
-  report.spilledVgprs = metadata[".vgpr_spill_count"].integer();
-  report.spilledSgprs = metadata[".sgpr_spill_count"].integer();
-  report.dynamicStack = metadata[".uses_dynamic_stack"].boolean();
-  report.agprs = family.accumulators == Accumulators::None
-                     ? 0
-                     : metadata[".agpr_count"].integer();
-  if (Figure total = metadata[".vgpr_count"].integer()) {
-    report.registers = total;
+static void addResourceMetadata(KernelReport &report,
+                                const KernelMetadata &metadata, const Elf &elf,
+                                const AmdFamily &family) {
+  report.sgprs = metadata.sgprs;
+  report.spilledVgprs = metadata.spilledVgprs;
+  report.spilledSgprs = metadata.spilledSgprs;
+  report.dynamicStack = metadata.dynamicStack;
+  report.agprs = family.accumulators == Accumulators::None ? 0 : metadata.agprs;
+  if (metadata.vgprs) {
+    report.registers = metadata.vgprs;
     report.vgprs = countVgprs(elf, family, report);
   }
 }
 
-llvm::Expected<Image> readCodeObject(const Elf &elf) {
+llvm::Expected<Image> readCodeObject(const Elf &elf, Detail detail) {
   Image image;
   KILN_ASSIGN(image.target, codeObjectTarget(elf));
   const AmdFamily &family = image.target.amd->family;
-  llvm::StringSet<> listed;
-  auto addKernel = [&](StringRef symbol, MetadataNode metadata) -> llvm::Error {
+  llvm::DenseSet<StringRef> listed;
+  auto addKernel = [&](KernelMetadata &metadata) -> llvm::Error {
+    StringRef symbol = metadata.symbol;
     if (!listed.insert(symbol).second)
       return llvm::Error::success();
     KILN_ASSIGN(KernelDescriptor descriptor,
@@ -186,17 +177,16 @@ llvm::Expected<Image> readCodeObject(const Elf &elf) {
   };
 
   KILN_ASSIGN(std::vector<MetadataNote> notes, findMetadata(elf));
-  for (const MetadataNote &note : notes) {
-    llvm::msgpack::Document document;
-    KILN_TRY(parseMetadata(note.messagePack, document));
-    for (MetadataNode kernel :
-         MetadataNode(document.getRoot())["amdhsa.kernels"].elements())
-      KILN_TRY(addKernel(kernel[".symbol"].string(), kernel));
-  }
+  for (const MetadataNote &note : notes)
+    KILN_TRY(readKernelMetadata(
+        note.messagePack, note.messagePack.bytes_begin() - elf.file.base(),
+        detail, addKernel));
   // Hand-written assembly may have descriptors without metadata.
   for (const Elf::Symbol &symbol : elf.symbols)
-    if (symbol.name.ends_with(".kd") && symbol.entry->getType() == STT_OBJECT)
-      KILN_TRY(addKernel(symbol.name, MetadataNode()));
+    if (symbol.name.ends_with(".kd") && symbol.entry->getType() == STT_OBJECT) {
+      KernelMetadata none{symbol.name};
+      KILN_TRY(addKernel(none));
+    }
   return image;
 }
 

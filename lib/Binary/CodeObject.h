@@ -35,6 +35,7 @@ struct MetadataNote {
 /// Objects that were linked together leave one note each.
 llvm::Expected<std::vector<MetadataNote>> findMetadata(const Elf &elf);
 
-llvm::Expected<Image> readCodeObject(const Elf &elf);
+llvm::Expected<Image> readCodeObject(const Elf &elf,
+                                     Detail detail = Detail::Arguments);
 
 } // namespace kiln

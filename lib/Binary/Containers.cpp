@@ -19,6 +19,12 @@ StringRef containerName(ContainerKind kind) {
   return names[static_cast<size_t>(kind)];
 }
 
+StringRef containerKey(ContainerKind kind) {
+  constexpr StringRef keys[] = {"archive", "elf",  "bundle", "fatbin",
+                                "offload", "iree", "mlir"};
+  return keys[static_cast<size_t>(kind)];
+}
+
 const ContainerEntry &Place::entry() const { return container->entries[index]; }
 
 llvm::Expected<Blob> Container::content() const {

@@ -31,6 +31,8 @@ enum class ContainerKind : uint8_t {
 };
 /// "archive", "bundle" and so on.
 llvm::StringRef containerName(ContainerKind kind);
+/// As the report has it.
+llvm::StringRef containerKey(ContainerKind kind);
 
 struct ContainerEntry {
   /// A bundle's entry ID, an offload binary's triple, or the name of a section,

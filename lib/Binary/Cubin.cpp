@@ -77,7 +77,7 @@ llvm::Expected<Target> cubinTarget(const Elf &elf) {
 }
 
 static void addLaunchRecords(ImageKernel &kernel, Demand &demand,
-                             llvm::ArrayRef<Record> records) {
+                             llvm::ArrayRef<Record> records, Detail detail) {
   std::map<uint16_t, KernelArgument> arguments;
   for (const Record &record : records) {
     std::array block = {record.word(0), record.word(1), record.word(2)};
@@ -91,7 +91,8 @@ static void addLaunchRecords(ImageKernel &kernel, Demand &demand,
     if (record.attribute == BarrierCount)
       demand.barriers = record.value;
     // The second word has the ordinal and the offset, the third the size.
-    if (record.attribute == Parameter || record.attribute == LargeParameter) {
+    if (detail == Detail::Arguments &&
+        (record.attribute == Parameter || record.attribute == LargeParameter)) {
       KernelArgument &argument = arguments[record.word(1) & 0xFFFF];
       argument.size = record.attribute == Parameter ? record.word(2) >> 18
                                                     : record.word(2) & 0xFFFF;
@@ -114,7 +115,7 @@ static uint64_t declaredSharedBytes(const Elf &elf, const Target &target,
   return includesReserved ? size - 1024 : size;
 }
 
-llvm::Expected<Image> readCubin(const Elf &elf) {
+llvm::Expected<Image> readCubin(const Elf &elf, Detail detail) {
   constexpr uint8_t isEntry = 0x10;
   Image image;
   KILN_ASSIGN(image.target, cubinTarget(elf));
@@ -146,7 +147,7 @@ llvm::Expected<Image> readCubin(const Elf &elf) {
     report.sharedBytes = demand.sharedBytes;
     KILN_ASSIGN(std::vector<Record> own,
                 readRecords(elf, (".nv.info." + symbol.name).str()));
-    addLaunchRecords(kernel, demand, own);
+    addLaunchRecords(kernel, demand, own, detail);
     if (report.registers)
       kernel.demand = demand;
   }

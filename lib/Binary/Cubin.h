@@ -8,6 +8,7 @@
 namespace kiln {
 
 llvm::Expected<Target> cubinTarget(const Elf &elf);
-llvm::Expected<Image> readCubin(const Elf &elf);
+llvm::Expected<Image> readCubin(const Elf &elf,
+                                Detail detail = Detail::Arguments);
 
 } // namespace kiln

@@ -45,6 +45,12 @@ std::optional<Format> detectBinary(StringRef bytes) {
   return std::nullopt;
 }
 
+bool mayBeText(StringRef bytes) {
+  bool isUtf16 = bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF");
+  return !detectBinary(bytes) &&
+         (isUtf16 || !bytes.take_front(64).rtrim('\0').contains('\0'));
+}
+
 static Format detectLine(StringRef line) {
   auto startsWithAny = [&](std::initializer_list<StringRef> prefixes) {
     return llvm::any_of(
@@ -100,6 +106,8 @@ static Format textFormatNamed(StringRef name) {
 Artifact detect(const Blob &bytes, StringRef name, StringRef language) {
   if (std::optional<Format> format = detectBinary(bytes.str()))
     return {*format, bytes};
+  if (!mayBeText(bytes.str()))
+    return {Format::Unknown, bytes};
   Blob source = normalizeText(bytes);
   // Vendors' tools count the terminator as part of PTX.
   source = source.slice(source.str().rtrim('\0'));

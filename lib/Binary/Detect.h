@@ -9,6 +9,9 @@ namespace kiln {
 Artifact detect(const Blob &bytes, llvm::StringRef name,
                 llvm::StringRef language = "");
 
+/// False for most binary files, after a look at their start.
+bool mayBeText(llvm::StringRef bytes);
+
 /// Nothing if `bytes` has no known magic number.
 std::optional<Format> detectBinary(llvm::StringRef bytes);
 

@@ -8,6 +8,20 @@ using namespace llvm::ELF;
 
 namespace kiln {
 
+/// Names may share their bytes, so a small file could have endless ones.
+static llvm::Error spendOnName(StringRef name, int64_t &allowance,
+                               uint64_t tableOffset) {
+  allowance -= static_cast<int64_t>(name.size());
+  if (allowance < 0)
+    return fail("the names of the table at offset {0} overlap too much",
+                tableOffset);
+  return llvm::Error::success();
+}
+
+static int64_t allowanceForNames(uint64_t fileSize) {
+  return static_cast<int64_t>(4 * fileSize);
+}
+
 llvm::Expected<Elf> Elf::read(StringRef bytes) {
   if (!bytes.starts_with("\177ELF\2\1"))
     return fail("not a 64-bit little-endian ELF file");
@@ -23,9 +37,12 @@ llvm::Expected<Elf> Elf::read(StringRef bytes) {
 
   KILN_ASSIGN(auto headers, elf.file.sections());
   KILN_ASSIGN(StringRef names, elf.file.getSectionStringTable(headers));
+  int64_t allowance = allowanceForNames(bytes.size());
   for (const Header &header : headers) {
     Section section{.header = &header};
     KILN_ASSIGN(section.name, elf.file.getSectionName(header, names));
+    KILN_TRY(
+        spendOnName(section.name, allowance, elf.file.getHeader().e_shoff));
     // Cubins have further kinds of sections that take no room in the file.
     bool mayLackBytes = header.sh_type >= SHT_LOPROC &&
                         header.sh_offset + header.sh_size > bytes.size();
@@ -50,8 +67,12 @@ llvm::Error Elf::readSymbols() {
     return llvm::Error::success();
   KILN_ASSIGN(StringRef names, file.getStringTableForSymtab(*table));
   KILN_ASSIGN(auto entries, file.symbols(table));
+  int64_t allowance = allowanceForNames(file.getBufSize());
+  symbols.reserve(entries.size());
+  symbolIndex.reserve(entries.size());
   for (const auto &entry : entries) {
     KILN_ASSIGN(StringRef name, entry.getName(names));
+    KILN_TRY(spendOnName(name, allowance, table->sh_offset));
     symbolIndex[name] = symbols.size();
     symbols.push_back({name, &entry});
   }

@@ -1,26 +1,37 @@
 #include "Binary/Image.h"
 
+#include "Binary/ByteReader.h"
 #include "Binary/CodeObject.h"
+#include "Binary/ContainerReaders.h"
 #include "Binary/Cubin.h"
 
 namespace kiln {
 
-template <typename T>
-static llvm::Expected<T> readAs(const Artifact &artifact,
-                                llvm::Expected<T> (&amd)(const Elf &),
-                                llvm::Expected<T> (&nvidia)(const Elf &)) {
+static llvm::Expected<Elf> openElf(const Artifact &artifact) {
   llvm::Expected<Elf> elf = Elf::read(artifact.bytes.str());
-  if (!elf)
-    return fail("truncated or damaged: {0}", llvm::toString(elf.takeError()));
-  return artifact.format == Format::Cubin ? nvidia(*elf) : amd(*elf);
+  if (elf)
+    return elf;
+  // LLVM's messages do not always have the offset.
+  std::string cause = llvm::toString(elf.takeError());
+  if (llvm::Error cut = elfLength(artifact.bytes.str()).takeError())
+    cause = llvm::toString(std::move(cut));
+  else if (!llvm::StringRef(cause).contains("offset"))
+    cause += text(" (the section table is at offset {0})",
+                  fieldAt<uint64_t>(artifact.bytes.str(),
+                                    offsetof(llvm::ELF::Elf64_Ehdr, e_shoff)));
+  return fail("truncated or damaged: {0}", cause);
 }
 
-llvm::Expected<Image> readImage(const Artifact &artifact) {
-  return readAs(artifact, readCodeObject, readCubin);
+llvm::Expected<Image> readImage(const Artifact &artifact, Detail detail) {
+  KILN_ASSIGN(Elf elf, openElf(artifact));
+  return artifact.format == Format::Cubin ? readCubin(elf, detail)
+                                          : readCodeObject(elf, detail);
 }
 
 llvm::Expected<Target> imageTarget(const Artifact &artifact) {
-  return readAs(artifact, codeObjectTarget, cubinTarget);
+  KILN_ASSIGN(Elf elf, openElf(artifact));
+  return artifact.format == Format::Cubin ? cubinTarget(elf)
+                                          : codeObjectTarget(elf);
 }
 
 std::vector<KernelSignature> signaturesOf(const Image &image) {
@@ -35,6 +46,7 @@ std::vector<KernelReport> reportKernels(const Image &image,
                                         const Options &options) {
   constexpr uint64_t defaultBlockSize = 256;
   std::vector<KernelReport> reports;
+  reports.reserve(image.kernels.size());
   for (const ImageKernel &kernel : image.kernels) {
     KernelReport &report = reports.emplace_back(kernel.report);
     if (!kernel.demand)

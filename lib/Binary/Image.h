@@ -43,8 +43,12 @@ struct Image {
   std::vector<ImageKernel> kernels;
 };
 
+/// Reading the kernels' arguments takes about as long as all the rest.
+enum class Detail : uint8_t { Figures, Arguments };
+
 /// Reads an AMD code object or relocatable object, or a cubin.
-llvm::Expected<Image> readImage(const Artifact &artifact);
+llvm::Expected<Image> readImage(const Artifact &artifact,
+                                Detail detail = Detail::Arguments);
 llvm::Expected<Target> imageTarget(const Artifact &artifact);
 
 std::vector<KernelSignature> signaturesOf(const Image &image);

@@ -1,6 +1,7 @@
 #include "Binary/Ptx.h"
 
 #include "Binary/Detect.h"
+#include "Binary/Functions.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringMap.h"
@@ -93,6 +94,33 @@ std::vector<KernelSignature> ptxSignatures(StringRef ptx) {
       signatures.push_back(std::move(signature));
   }
   return signatures;
+}
+
+std::map<std::string, StringRef> ptxFunctions(StringRef ptx) {
+  std::map<std::string, StringRef> functions;
+  for (StringRef first = takeToken(ptx); !first.empty();
+       first = takeToken(ptx)) {
+    if (first != ".entry" && first != ".func")
+      continue;
+    // A function's result comes before its name.
+    StringRef name = takeToken(ptx);
+    if (name == "(") {
+      takeParameters(ptx);
+      name = takeToken(ptx);
+    }
+    int depth = 0;
+    for (StringRef token = takeToken(ptx);
+         !token.empty() && (token != ";" || depth > 0);
+         token = takeToken(ptx)) {
+      depth += token == "{" ? 1 : 0;
+      if (token == "}" && --depth <= 0) {
+        functions[name.str()] = {first.data(),
+                                 size_t(token.end() - first.data())};
+        break;
+      }
+    }
+  }
+  return functions;
 }
 
 std::optional<unsigned> ptxVersion(StringRef ptx) {

@@ -1,36 +1,53 @@
 // The `info` action.
 
-#include "Binary/Image.h"
 #include "Driver/Actions.h"
-#include "Driver/Inputs.h"
 #include "Driver/Limits.h"
+#include "Driver/Listing.h"
+#include "Driver/Outputs.h"
+#include "Driver/Page.h"
 
 namespace kiln {
 
-static llvm::Expected<ModuleReport> inspectFile(const Input &input,
-                                                const Options &options) {
-  KILN_ASSIGN(SourceFile file, readInput(input, "", /*map=*/true));
-  const FormatInfo &format = infoOf(file.content.format);
-  if (format.stage < Stage::Object || !format.vendor)
-    return fail("this is {0}, and info reads AMD code objects and cubins",
-                format.description);
-  KILN_ASSIGN(Image image, readImage(file.content));
-  return ModuleReport{.name = moduleNameOf(input.name, &image.target),
-                      .target = image.target.id(),
-                      .vendor = image.target.vendor(),
-                      .format = file.content.format,
-                      .kernels = reportKernels(image, options)};
+static llvm::Error inspectFile(const Context &context, const Input &input,
+                               const KernelFilter &filter, Result &result) {
+  KILN_ASSIGN(Listing listing, openOrAssemble(context, input, result));
+  KILN_ASSIGN(std::vector<ModuleReport> modules,
+              describeImages(context, listing, filter, result));
+  addModules(std::move(modules), filter, result);
+  return llvm::Error::success();
+}
+
+static llvm::Error writePage(const Context &outer, Result &result) {
+  std::vector<std::string> files;
+  for (const Input &input : outer.request.inputs)
+    files.push_back(input.name);
+  Blob page(renderPage(result.report, files));
+  result.artifacts.push_back({"html", page});
+  llvm::StringRef path = outer.options.text(Option::Html);
+  if (path == "-" && outer.request.scope != Scope::Whole)
+    return llvm::Error::success();
+  Context context = outer;
+  context.options.set(Option::Output, path.str());
+  context.options.clear(Option::Depfile);
+  std::string stem = result.report.modules[0].name;
+  return writeOutputs(context, {{stem, stem, ".html", page}}, {}, result);
 }
 
 llvm::Error inspect(const Context &context, Result &result) {
+  KILN_ASSIGN(KernelFilter filter, KernelFilter::from(context.options));
+  KILN_TRY(parseTargets(context.options.list(Option::Target)).takeError());
   for (const Input &input : context.request.inputs) {
-    llvm::Expected<ModuleReport> module = inspectFile(input, context.options);
-    if (module)
-      result.report.modules.push_back(std::move(*module));
-    else
-      result.fail(inFile(input.name, module.takeError()));
+    result.fail(
+        inFile(input.name, inspectFile(context, input, filter, result)));
+    KILN_TRY(context.deadline().checkCancelled());
   }
+  KILN_TRY(checkSomeMatch(context, filter, result));
+  size_t before = result.report.diagnostics.size();
   checkLimits(context.options, result);
+  bool passed = result.report.diagnostics.size() == before;
+  if (passed && context.options.has(Option::Html) &&
+      !result.report.modules.empty())
+    return writePage(context, result);
   return llvm::Error::success();
 }
 

@@ -1,26 +1,29 @@
 #include "Driver/Limits.h"
 
-#include "llvm/Demangle/Demangle.h"
+#include "Support/Demangle.h"
+
+#include "llvm/ADT/DenseSet.h"
 
 namespace kiln {
 
 static void checkKernel(const Options &options, const ModuleReport &module,
-                        const KernelReport &kernel, Result &result,
+                        const KernelReport &kernel,
+                        std::vector<Diagnostic> &unknown,
                         std::vector<Diagnostic> &exceeded) {
   auto check = [&](Option option, bool known, bool within,
                    const std::string &finding, llvm::StringRef whyUnknown) {
     if (!options.has(option) || (known && within))
       return;
-    std::string subject = text("kernel '{0}' for {1}",
-                               llvm::demangle(kernel.name), module.target);
+    std::string subject =
+        text("kernel '{0}' for {1}", demangled(kernel.name), module.target);
     std::string limit =
         text("--{0} {1}", infoOf(option).key, options.text(option));
     if (known)
       exceeded.push_back({.message = text("{0} {1}, which breaks {2}", subject,
                                           finding, limit)});
     else
-      result.add({.message = text("cannot check {0} for {1}: {2}", limit,
-                                  subject, whyUnknown)});
+      unknown.push_back({.message = text("cannot check {0} for {1}: {2}", limit,
+                                         subject, whyUnknown)});
   };
   llvm::StringRef whyUnknown = "the binary does not have that figure";
   if (!kernel.registers)
@@ -45,10 +48,34 @@ void checkLimits(const Options &options, Result &result) {
   if (!options.has(Option::MaxRegisters) && !options.has(Option::MaxSpills) &&
       !options.has(Option::MinOccupancy))
     return;
-  std::vector<Diagnostic> exceeded;
+  llvm::DenseSet<llvm::StringRef> inCubins;
   for (const ModuleReport &module : result.report.modules)
+    if (module.format == Format::Cubin)
+      for (const KernelReport &kernel : module.kernels)
+        inCubins.insert(kernel.name);
+  std::vector<Diagnostic> unknown;
+  std::vector<Diagnostic> exceeded;
+  for (const ModuleReport &module : result.report.modules) {
+    if (module.origin && module.origin->error.empty() &&
+        module.origin->bytes > 0 && infoOf(module.format).stage == Stage::Ir)
+      unknown.push_back(
+          {.message = text("cannot check the limits for image {0}: it is IR, "
+                           "which has no figures",
+                           module.origin->number),
+           .file = module.origin->file});
+    // The PTX that a fatbin keeps for later chips is judged by its cubins.
     for (const KernelReport &kernel : module.kernels)
-      checkKernel(options, module, kernel, result, exceeded);
+      if (module.format != Format::Ptx || !inCubins.contains(kernel.name))
+        checkKernel(options, module, kernel, unknown, exceeded);
+  }
+  // In a library, thousands of kernels lack a figure for one reason.
+  constexpr size_t longestList = 10;
+  for (const Diagnostic &diagnostic :
+       llvm::ArrayRef(unknown).take_front(longestList))
+    result.fail(fail(diagnostic));
+  if (unknown.size() > longestList)
+    result.fail(
+        fail("{0} more checks cannot be made", unknown.size() - longestList));
   for (Diagnostic &diagnostic : exceeded)
     result.fail(fail(std::move(diagnostic), Status::LimitExceeded));
 }

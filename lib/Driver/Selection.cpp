@@ -166,7 +166,7 @@ llvm::Expected<std::vector<std::string>> kernelNamesOf(const Artifact &image) {
   if (image.format == Format::Ptx) {
     signatures = ptxSignatures(image.bytes.str());
   } else if (infoOf(image.format).stage >= Stage::Object) {
-    KILN_ASSIGN(Image read, readImage(image));
+    KILN_ASSIGN(Image read, readImage(image, Detail::Figures));
     signatures = signaturesOf(read);
   }
   std::vector<std::string> names;

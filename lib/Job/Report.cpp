@@ -1,8 +1,7 @@
 #include "Job/Report.h"
 
+#include "Support/Demangle.h"
 #include "Support/Text.h"
-
-#include "llvm/Demangle/Demangle.h"
 
 #include <charconv>
 
@@ -15,6 +14,35 @@ Figure KernelReport::spillBytes() const {
   if (spilledVgprs && spilledSgprs && waveSize)
     return (*spilledVgprs * 4) + llvm::divideCeil(*spilledSgprs * 4, *waveSize);
   return spillStoreBytes;
+}
+
+llvm::ArrayRef<FigureField> kernelFigures() {
+  static constexpr FigureField fields[] = {
+      {"registers", &KernelReport::registers},
+      {"vgprs", &KernelReport::vgprs},
+      {"agprs", &KernelReport::agprs},
+      {"sgprs", &KernelReport::sgprs},
+      {"spilled_vgprs", &KernelReport::spilledVgprs},
+      {"spilled_sgprs", &KernelReport::spilledSgprs},
+      {"spill_store_bytes", &KernelReport::spillStoreBytes},
+      {"spill_load_bytes", &KernelReport::spillLoadBytes},
+      {"shared_bytes", &KernelReport::sharedBytes},
+      {"stack_bytes", &KernelReport::stackBytes},
+      {"code_bytes", &KernelReport::codeBytes},
+      {"wave_size", &KernelReport::waveSize},
+      {"max_block_size", &KernelReport::maxBlockSize}};
+  return fields;
+}
+
+int compareTargets(llvm::StringRef left, llvm::StringRef right) {
+  // The last two digits of an AMD chip are hexadecimal.
+  auto key = [](llvm::StringRef id) {
+    uint64_t number = 0;
+    llvm::StringRef rest = id.substr(3);
+    rest.consumeInteger(id.starts_with("gfx") ? 16 : 10, number);
+    return std::tuple(id.take_front(3), id.contains("generic"), number, rest);
+  };
+  return key(left) < key(right) ? -1 : key(right) < key(left);
 }
 
 static Value stringOrNull(llvm::StringRef string) {
@@ -68,26 +96,33 @@ static void writeOccupancy(OStream &json, const Occupancy &occupancy,
 static void writeKernel(OStream &json, const KernelReport &kernel,
                         Vendor vendor) {
   json.attribute("name", validUtf8(kernel.name));
-  json.attribute("demangled", validUtf8(llvm::demangle(kernel.name)));
-  json.attribute("registers", kernel.registers);
-  json.attribute("vgprs", kernel.vgprs);
-  json.attribute("agprs", kernel.agprs);
-  json.attribute("sgprs", kernel.sgprs);
-  json.attribute("spilled_vgprs", kernel.spilledVgprs);
-  json.attribute("spilled_sgprs", kernel.spilledSgprs);
-  json.attribute("spill_store_bytes", kernel.spillStoreBytes);
-  json.attribute("spill_load_bytes", kernel.spillLoadBytes);
-  json.attribute("shared_bytes", kernel.sharedBytes);
-  json.attribute("stack_bytes", kernel.stackBytes);
+  json.attribute("demangled", validUtf8(demangled(kernel.name)));
+  for (const auto &[key, member] : kernelFigures())
+    json.attribute(key, kernel.*member);
   json.attribute("dynamic_stack", kernel.dynamicStack);
-  json.attribute("code_bytes", kernel.codeBytes);
-  json.attribute("wave_size", kernel.waveSize);
-  json.attribute("max_block_size", kernel.maxBlockSize);
   if (const std::optional<Occupancy> &occupancy = kernel.occupancy)
     json.attributeObject("occupancy",
                          [&] { writeOccupancy(json, *occupancy, vendor); });
   else
     json.attribute("occupancy", nullptr);
+}
+
+static void writeOrigin(OStream &json, const ImageOrigin &origin) {
+  json.attribute("file", validUtf8(origin.file));
+  json.attribute("number", origin.number);
+  json.attribute("offset", origin.offset);
+  json.attribute("bytes", origin.bytes);
+  json.attribute("compression", stringOrNull(origin.compression));
+  json.attribute("code_object_version", origin.codeObjectVersion);
+  json.attributeArray("containers", [&] {
+    for (const ImageOrigin::Level &level : origin.containers)
+      json.object([&] {
+        json.attribute("kind", level.kind);
+        json.attribute("offset", level.offset);
+        json.attribute("entry", stringOrNull(level.entry));
+      });
+  });
+  json.attribute("error", stringOrNull(origin.error));
 }
 
 void writeJson(OStream &json, const ModuleReport &module) {
@@ -96,6 +131,8 @@ void writeJson(OStream &json, const ModuleReport &module) {
     json.attribute("target", module.target);
     json.attribute("format", infoOf(module.format).name);
     json.attribute("output", stringOrNull(module.output));
+    if (module.origin)
+      json.attributeObject("image", [&] { writeOrigin(json, *module.origin); });
     json.attribute("cached", module.cached);
     json.attributeArray("replaced", [&] {
       for (const ReplacedStage &replaced : module.replaced)
@@ -117,10 +154,42 @@ void writeJson(OStream &json, const ModuleReport &module) {
   });
 }
 
-std::string toJson(const Report &report) {
-  std::string result;
-  llvm::raw_string_ostream stream(result);
-  stream.SetBuffered();
+static void writeVersion(OStream &json, llvm::StringRef key,
+                         const std::optional<KernelVersion> &version) {
+  if (!version)
+    return json.attribute(key, nullptr);
+  json.attributeObject(key, [&] {
+    json.attribute("target", version->target);
+    json.attribute("format", infoOf(version->format).name);
+    json.attribute("image", version->image);
+    writeKernel(json, version->kernel, version->vendor);
+  });
+}
+
+static void writeChange(OStream &json, const Change &change) {
+  json.attribute("name", validUtf8(change.latest().kernel.name));
+  json.attribute("target", change.latest().target);
+  json.attribute("kind", change.isKernel ? "kernel" : "function");
+  json.attribute("status", change.status());
+  json.attribute("changed", change.changed);
+  json.attribute("regressions", change.regressions);
+  writeVersion(json, "old", change.before);
+  writeVersion(json, "new", change.after);
+  json.attribute("instructions", change.instructions
+                                     ? Value(validUtf8(*change.instructions))
+                                     : Value(nullptr));
+}
+
+static void writeComparison(OStream &json, const Comparison &comparison) {
+  json.attribute("compares_code", comparison.comparesCode);
+  json.attribute("unchanged", comparison.unchanged);
+  json.attributeArray("changes", [&] {
+    for (const Change &change : comparison.changes)
+      json.object([&] { writeChange(json, change); });
+  });
+}
+
+void printJson(llvm::raw_ostream &stream, const Report &report) {
   OStream json(stream, /*IndentSize=*/2);
   json.object([&] {
     json.attribute("schema", Report::schema);
@@ -132,8 +201,18 @@ std::string toJson(const Report &report) {
       for (const ModuleReport &module : report.modules)
         writeJson(json, module);
     });
+    if (report.comparison)
+      json.attributeObject("diff",
+                           [&] { writeComparison(json, *report.comparison); });
   });
   stream << '\n';
+}
+
+std::string toJson(const Report &report) {
+  std::string result;
+  llvm::raw_string_ostream stream(result);
+  stream.SetBuffered();
+  printJson(stream, report);
   stream.flush();
   return result;
 }

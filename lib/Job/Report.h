@@ -23,6 +23,32 @@ struct KernelReport {
   Figure spillBytes() const;
 };
 
+struct FigureField {
+  /// As the JSON has it.
+  llvm::StringLiteral key;
+  Figure KernelReport::*member;
+};
+llvm::ArrayRef<FigureField> kernelFigures();
+
+/// Where an image was found.
+struct ImageOrigin {
+  struct Level {
+    std::string kind;
+    std::string entry;
+    uint64_t offset = 0;
+  };
+  std::string file;
+  uint64_t number = 0;
+  uint64_t offset = 0;
+  uint64_t bytes = 0;
+  std::string compression;
+  Figure codeObjectVersion;
+  /// Outermost first.
+  std::vector<Level> containers;
+  /// Why its kernels cannot be read.
+  std::string error;
+};
+
 struct ReplacedStage {
   Stage stage;
   std::string file;
@@ -40,6 +66,8 @@ struct ModuleReport {
   std::string log;
   std::vector<Timing> timings;
   std::vector<KernelReport> kernels;
+  /// Unset for what was compiled.
+  std::optional<ImageOrigin> origin;
 
   bool hasReplaced(Stage stage) const {
     return llvm::any_of(
@@ -47,14 +75,53 @@ struct ModuleReport {
   }
 };
 
+/// A kernel as one of two compared files has it.
+struct KernelVersion {
+  std::string target;
+  Vendor vendor;
+  Format format;
+  Figure image;
+  KernelReport kernel;
+};
+
+struct Change {
+  /// False for a function that kernels call, which has no figures.
+  bool isKernel = true;
+  /// At least one is set.
+  std::optional<KernelVersion> before, after;
+  /// The keys of the figures that differ, and "code" and "target".
+  std::vector<std::string> changed;
+  /// What `--check` fails on: "spills", "stack" and "occupancy".
+  std::vector<std::string> regressions;
+  /// The hunks of a unified diff.
+  std::optional<std::string> instructions;
+
+  const KernelVersion &latest() const { return after ? *after : *before; }
+  llvm::StringRef status() const {
+    return !before ? "added" : (after ? "changed" : "removed");
+  }
+};
+
+struct Comparison {
+  std::vector<Change> changes;
+  uint64_t unchanged = 0;
+  /// False if a side is a saved report, which has only figures.
+  bool comparesCode = false;
+};
+
 struct Report {
   static constexpr int schema = 1;
   std::vector<Diagnostic> diagnostics;
   std::vector<ModuleReport> modules;
+  std::optional<Comparison> comparison;
 };
+
+/// Orders chips by generation: gfx908, gfx90a, gfx942, gfx1030, sm_90, sm_100.
+int compareTargets(llvm::StringRef left, llvm::StringRef right);
 
 void writeJson(llvm::json::OStream &json, const Diagnostic &diagnostic);
 void writeJson(llvm::json::OStream &json, const ModuleReport &module);
+void printJson(llvm::raw_ostream &stream, const Report &report);
 std::string toJson(const Report &report);
 
 } // namespace kiln

@@ -2,6 +2,7 @@
 
 #include "Support/Text.h"
 
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/MathExtras.h"
 
 using llvm::alignTo;
@@ -200,8 +201,7 @@ static std::string describeNextStep(const Target &target, Demand demand,
 
 Occupancy computeOccupancy(const Target &target, const Demand &demand) {
   Occupancy occupancy{.blockSize = demand.blockSize,
-                      .maxWaves = target.amd ? target.amd->family.wavesPerSimd
-                                             : target.nvidia->warpsPerSm};
+                      .maxWaves = maxWavesOf(target)};
   // LLVM pads the reservation up to whatever else limits the kernel, so it is
   // to blame only when it is stricter than everything else.
   Demand reserved = demand;
@@ -209,18 +209,78 @@ Occupancy computeOccupancy(const Target &target, const Demand &demand) {
   occupancy.waves = boundsFor(target, reserved).waves();
   occupancy.limitedByReservation =
       occupancy.waves < boundsFor(target, demand).waves();
+  const Demand &blamed = occupancy.limitedByReservation ? reserved : demand;
+  occupancy.demand = blamed;
   if (occupancy.waves == occupancy.maxWaves)
     return occupancy;
 
-  const Demand &blamed = occupancy.limitedByReservation ? reserved : demand;
   Bounds bounds = boundsFor(target, blamed);
-  for (Limit limit :
-       {Limit::Registers, Limit::Sgprs, Limit::Shared, Limit::BlockSize})
+  for (Limit limit : allLimits)
     if (bounds.of(limit) == occupancy.waves)
       occupancy.limitedBy.push_back(limit);
   occupancy.nextStep = describeNextStep(target, blamed, occupancy.waves,
                                         occupancy.limitedByReservation);
   return occupancy;
+}
+
+unsigned maxWavesOf(const Target &target) {
+  return target.amd ? target.amd->family.wavesPerSimd
+                    : target.nvidia->warpsPerSm;
+}
+
+std::string describeLimits(const Occupancy &occupancy) {
+  llvm::SmallVector<llvm::StringRef> names;
+  for (Limit limit : occupancy.limitedBy)
+    names.push_back(limit == Limit::BlockSize ? "block size"
+                                              : limitName(limit));
+  return llvm::join(names, ", ");
+}
+
+static uint64_t largestAmount(const Target &target, const Demand &demand,
+                              Limit limit) {
+  if (limit == Limit::BlockSize)
+    return 1024;
+  if (limit == Limit::Shared)
+    return target.amd ? target.amd->family.ldsPerComputeUnit
+                      : target.nvidia->sharedKibPerSm * 1024;
+  if (!target.amd)
+    return 255;
+  const AmdFamily &family = target.amd->family;
+  // A wave of RDNA addresses only a part of the register file.
+  return std::max(family.hasWgp ? 256 : family.vgprsPerSimd, demand.registers);
+}
+
+OccupancyCurve occupancyCurve(const Target &target, Demand demand,
+                              Limit varied) {
+  uint64_t end = largestAmount(target, demand, varied);
+  auto wavesAt = [&](uint64_t amount) {
+    if (varied == Limit::Registers)
+      demand.registers = amount;
+    else if (varied == Limit::Shared)
+      demand.sharedBytes = amount;
+    else
+      demand.maxBlockSize = demand.blockSize = amount;
+    return boundsFor(target, demand).waves();
+  };
+  OccupancyCurve curve;
+  for (uint64_t start = varied == Limit::Shared ? 0 : 1; start <= end;) {
+    unsigned waves = wavesAt(start);
+    uint64_t last = start;
+    // More registers or memory never give more waves, but larger blocks may.
+    if (varied == Limit::BlockSize) {
+      last = alignTo(start, demand.waveSize);
+    } else {
+      for (uint64_t beyond = end + 1; beyond - last > 1;) {
+        uint64_t middle = last + ((beyond - last) / 2);
+        (wavesAt(middle) == waves ? last : beyond) = middle;
+      }
+    }
+    if (!curve.empty() && curve.back().second == waves)
+      curve.pop_back();
+    curve.emplace_back(last, waves);
+    start = last + 1;
+  }
+  return curve;
 }
 
 } // namespace kiln

@@ -21,6 +21,8 @@ struct Demand {
 };
 
 enum class Limit : uint8_t { Registers, Sgprs, Shared, BlockSize };
+constexpr Limit allLimits[] = {Limit::Registers, Limit::Sgprs, Limit::Shared,
+                               Limit::BlockSize};
 llvm::StringRef limitName(Limit limit);
 
 struct Occupancy {
@@ -32,10 +34,23 @@ struct Occupancy {
   /// Nothing but the descriptor's reservation keeps `waves` this low.
   bool limitedByReservation = false;
   std::string nextStep;
+  /// What it was computed from, with the registers that count.
+  Demand demand;
 
   double fraction() const { return static_cast<double>(waves) / maxWaves; }
 };
 
 Occupancy computeOccupancy(const Target &target, const Demand &demand);
+
+unsigned maxWavesOf(const Target &target);
+/// "registers, block size".
+std::string describeLimits(const Occupancy &occupancy);
+
+/// A step function: each pair is the last amount that gives so many waves.
+using OccupancyCurve = std::vector<std::pair<uint64_t, unsigned>>;
+/// The waves for every amount of registers, shared memory or threads that the
+/// chip allows, with the rest of `demand` as it is.
+OccupancyCurve occupancyCurve(const Target &target, Demand demand,
+                              Limit varied);
 
 } // namespace kiln

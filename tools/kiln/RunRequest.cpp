@@ -10,11 +10,17 @@
 
 namespace kiln {
 
+static bool takesStandardOutput(const Options &options) {
+  return options.text(Option::Output) == "-" ||
+         options.text(Option::Html) == "-";
+}
+
 llvm::Expected<Request> makeRequest(llvm::StringRef action,
                                     const Invocation &invocation) {
   const Options &options = invocation.options;
-  if (options.flag(Option::Json) && options.text(Option::Output) == "-")
-    return wrongUsage("--json and '-o -' cannot share standard output");
+  if (options.flag(Option::Json) && takesStandardOutput(options))
+    return wrongUsage("--json and '{0} -' cannot share standard output",
+                      options.has(Option::Html) ? "--html" : "-o");
   Request request{.action = action.str(),
                   .options = options,
                   .scope = Scope::Whole,
@@ -52,12 +58,12 @@ int runRequest(llvm::StringRef action, const Invocation &invocation,
   for (const Diagnostic &diagnostic : result.report.diagnostics)
     printDiagnostic(diagnostic);
   if (invocation.options.flag(Option::Json)) {
-    llvm::outs() << toJson(result.report);
+    printJson(llvm::outs(), result.report);
   } else {
     if (result.standardOutput)
       llvm::outs() << result.standardOutput->str();
     llvm::outs().flush();
-    bool isTaken = invocation.options.text(Option::Output) == "-";
+    bool isTaken = takesStandardOutput(invocation.options);
     printer(isTaken ? llvm::errs() : llvm::outs(), result, invocation.options);
   }
   return static_cast<int>(result.status);

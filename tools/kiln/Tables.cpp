@@ -2,11 +2,14 @@
 
 #include "Console.h"
 
+#include "Job/Summary.h"
+#include "Support/Demangle.h"
 #include "Support/Text.h"
 
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/ADT/StringMap.h"
 #include "llvm/ADT/StringSwitch.h"
-#include "llvm/Demangle/Demangle.h"
+#include "llvm/Support/Path.h"
 
 using llvm::StringRef;
 
@@ -16,31 +19,27 @@ namespace {
 struct Row {
   const ModuleReport *module;
   const KernelReport *kernel;
-  std::string name;
+  const std::string *name;
 };
 
 } // namespace
 
 /// C++ names can be thousands of characters long; the JSON report has them
 /// whole.
-static std::string shortName(const std::string &symbol) {
+std::string shortName(StringRef symbol) {
   constexpr size_t widthLimit = 56;
-  std::string name = llvm::demangle(symbol);
-  if (name.size() > widthLimit) {
-    StringRef rest = name;
-    rest.consume_front("void ");
-    if (rest.ends_with(")") && rest.size() > widthLimit)
-      rest = rest.rsplit('(').first;
-    name = rest.size() <= widthLimit
-               ? rest.str()
-               : (rest.take_front(widthLimit - 19) + "..." + rest.take_back(16))
-                     .str();
-  }
+  std::string name = functionName(symbol);
+  if (name.size() < widthLimit)
+    if (std::string whole = demangled(symbol); whole.size() <= widthLimit)
+      name = std::move(whole);
+  if (StringRef rest = name; rest.size() > widthLimit)
+    name =
+        (rest.take_front(widthLimit - 19) + "..." + rest.take_back(16)).str();
   return printable(name);
 }
 
 static std::string shown(Figure figure, StringRef unit = "") {
-  return figure ? text("{0}{1}", *figure, *figure ? unit : "") : "?";
+  return figure ? std::to_string(*figure).append(*figure ? unit : "") : "?";
 }
 
 static std::string spillsOf(const KernelReport &kernel) {
@@ -53,31 +52,41 @@ static std::string spillsOf(const KernelReport &kernel) {
                        : llvm::join(kinds, ", ");
 }
 
-static std::vector<std::string> cellsOf(const Row &row) {
-  const KernelReport &kernel = *row.kernel;
-  std::vector<std::string> cells = {
-      row.name,
-      row.module->target,
-      shown(kernel.registers),
-      spillsOf(kernel),
-      shown(kernel.sharedBytes, " B"),
-      shown(kernel.stackBytes, " B") +
-          (kernel.dynamicStack == true ? "+" : "")};
-  if (!kernel.occupancy) {
-    cells.emplace_back("?");
-    return cells;
-  }
-  const Occupancy &occupancy = *kernel.occupancy;
-  std::vector<StringRef> limits;
-  limits.reserve(occupancy.limitedBy.size());
-  for (Limit limit : occupancy.limitedBy)
-    limits.push_back(limit == Limit::BlockSize ? "block size"
-                                               : limitName(limit));
-  cells.push_back(text("{0}/{1} {2,3}%", occupancy.waves, occupancy.maxWaves,
-                       100 * occupancy.waves / occupancy.maxWaves));
-  cells.push_back(limits.empty() ? "-" : llvm::join(limits, ", "));
-  cells.push_back(occupancy.nextStep.empty() ? "-" : occupancy.nextStep);
-  return cells;
+static std::string shown(const Occupancy *occupancy) {
+  if (!occupancy)
+    return "?";
+  std::string percent =
+      std::to_string(100 * occupancy->waves / occupancy->maxWaves);
+  return std::to_string(occupancy->waves) + "/" +
+         std::to_string(occupancy->maxWaves) +
+         std::string(4 - percent.size(), ' ') + percent + "%";
+}
+
+std::vector<std::string> figureCells(const KernelReport &kernel) {
+  return {shown(kernel.registers), spillsOf(kernel),
+          shown(kernel.sharedBytes, " B"),
+          shown(kernel.stackBytes, " B") +
+              (kernel.dynamicStack == true ? "+" : ""),
+          shown(kernel.occupancy ? &*kernel.occupancy : nullptr)};
+}
+
+/// What the column "module" shows.
+static StringRef sourceOf(const ModuleReport &module) {
+  return module.origin ? llvm::sys::path::filename(module.origin->file)
+                       : StringRef(module.name);
+}
+
+static uint64_t imageOf(const ModuleReport &module) {
+  return module.origin ? module.origin->number : 0;
+}
+
+static std::string adviceOf(const KernelReport &kernel, StringRef column) {
+  if (!kernel.occupancy)
+    return "";
+  std::string advice = column == "next-step"
+                           ? kernel.occupancy->nextStep
+                           : describeLimits(*kernel.occupancy);
+  return advice.empty() ? "-" : advice;
 }
 
 /// Higher is worse; what is not known is lowest.
@@ -92,42 +101,100 @@ static double badness(const KernelReport &kernel, StringRef column) {
   return figure ? static_cast<double>(*figure) : -1;
 }
 
-static void sortRows(std::vector<Row> &rows, StringRef column) {
-  llvm::stable_sort(rows, [&](const Row &left, const Row &right) {
-    if (column == "kernel")
-      return StringRef(left.name).compare_numeric(right.name) < 0;
-    if (column == "target")
-      return StringRef(left.module->target)
-                 .compare_numeric(right.module->target) < 0;
+static bool goesBefore(const Row &left, const Row &right, StringRef column) {
+  if (column == "kernel")
+    return StringRef(*left.name).compare_numeric(*right.name) < 0;
+  if (column == "target")
+    return compareTargets(left.module->target, right.module->target) < 0;
+  if (column == "module")
+    return sourceOf(*left.module).compare_numeric(sourceOf(*right.module)) < 0;
+  if (column == "image")
+    return imageOf(*left.module) < imageOf(*right.module);
+  if (column != "limited-by" && column != "next-step")
     return badness(*left.kernel, column) > badness(*right.kernel, column);
-  });
+  // Kernels with nothing to gain go last.
+  std::string first = adviceOf(*left.kernel, column);
+  std::string second = adviceOf(*right.kernel, column);
+  if (first.size() <= 1 || second.size() <= 1)
+    return first.size() > second.size();
+  return StringRef(first).compare_numeric(second) < 0;
 }
 
 void printKernelTable(llvm::raw_ostream &stream, const Report &report,
-                      StringRef sort) {
+                      StringRef sort, size_t mostRows) {
   std::vector<Row> rows;
+  // A library has each name once for each target.
+  llvm::StringMap<std::string> names;
   bool severalModules = false;
+  bool severalImages = false;
   for (const ModuleReport &module : report.modules) {
-    severalModules |= module.name != report.modules[0].name;
-    for (const KernelReport &kernel : module.kernels)
-      rows.push_back({&module, &kernel, shortName(kernel.name)});
+    severalModules |= sourceOf(module) != sourceOf(report.modules[0]);
+    severalImages |= imageOf(module) > 0;
+    for (const KernelReport &kernel : module.kernels) {
+      auto [name, isNew] = names.try_emplace(kernel.name);
+      if (isNew)
+        name->second = shortName(kernel.name);
+      rows.push_back({&module, &kernel, &name->second});
+    }
   }
   if (rows.empty())
     return;
   if (!sort.empty())
-    sortRows(rows, sort);
+    llvm::stable_sort(rows, [&](const Row &left, const Row &right) {
+      return goesBefore(left, right, sort);
+    });
 
-  std::vector<std::vector<std::string>> cells = {
-      {"module", "kernel", "target", "registers", "spills", "shared", "stack",
-       "occupancy", "limited by", "next step"}};
-  for (const Row &row : rows)
-    llvm::append_range(cells.emplace_back(1, printable(row.module->name)),
-                       cellsOf(row));
-  if (!severalModules)
-    for (auto &line : cells)
-      line.erase(line.begin());
-  printColumns(stream, StringRef("lllrrrrrll").substr(severalModules ? 0 : 1),
+  std::vector<std::vector<std::string>> cells;
+  auto start = [&](StringRef module, std::string image) -> auto & {
+    std::vector<std::string> &line = cells.emplace_back();
+    line.reserve(11);
+    if (severalModules)
+      line.push_back(printable(module));
+    if (severalImages)
+      line.push_back(std::move(image));
+    return line;
+  };
+  llvm::append_values(start("module", "image"), "kernel", "target", "registers",
+                      "spills", "shared", "stack", "occupancy", "limited by",
+                      "next step");
+  for (const auto &[module, kernel, name] :
+       llvm::ArrayRef(rows).take_front(mostRows)) {
+    auto &line = start(sourceOf(*module), std::to_string(imageOf(*module)));
+    llvm::append_values(line, *name, printable(targetLabel(*module)));
+    llvm::append_range(line, figureCells(*kernel));
+    llvm::append_values(line, adviceOf(*kernel, "limited-by"),
+                        adviceOf(*kernel, "next-step"));
+  }
+  printColumns(stream,
+               text("{0}{1}llrrrrrll", severalModules ? "l" : "",
+                    severalImages ? "r" : ""),
                cells);
+}
+
+void printSummary(llvm::raw_ostream &stream, const Report &report) {
+  std::vector<std::vector<std::string>> rows = {
+      {"target", "images", "kernels", "size", "spilling", "with stack",
+       "worst occupancy", ""}};
+  TargetSummary total;
+  for (const TargetSummary &summary : summarize(report)) {
+    bool isIr = summary.target.ends_with(" IR");
+    auto counted = [&](Figure figure) { return isIr ? "?" : shown(figure); };
+    rows.push_back({printable(summary.target), shown(summary.images),
+                    counted(summary.kernels), humanSize(summary.bytes),
+                    counted(summary.spilling), counted(summary.withStack),
+                    shown(summary.worst),
+                    summary.unreadable
+                        ? text("({0} unreadable)", summary.unreadable)
+                        : ""});
+    total.images += summary.images;
+    total.kernels += summary.kernels;
+    total.bytes += summary.bytes;
+  }
+  if (rows.size() > 2)
+    rows.push_back({"all", shown(total.images), shown(total.kernels),
+                    humanSize(total.bytes)});
+  if (rows.size() > 1)
+    printColumns(stream, "lrrrrrrl", rows);
 }
 
 void printTimings(llvm::raw_ostream &stream, const Report &report) {

@@ -5,9 +5,16 @@
 
 namespace kiln {
 
+/// Demangled, and cut to the width of a column.
+std::string shortName(llvm::StringRef symbol);
+/// Registers, spills, shared memory, stack and occupancy.
+std::vector<std::string> figureCells(const KernelReport &kernel);
+
+/// A row for each target.
+void printSummary(llvm::raw_ostream &stream, const Report &report);
 /// `sort` is a value of `--sort`, or empty for the report's order.
 void printKernelTable(llvm::raw_ostream &stream, const Report &report,
-                      llvm::StringRef sort);
+                      llvm::StringRef sort, size_t mostRows = SIZE_MAX);
 void printTimings(llvm::raw_ostream &stream, const Report &report);
 void printLogs(llvm::raw_ostream &stream, const Report &report);
 
