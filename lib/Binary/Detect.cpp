@@ -1,6 +1,7 @@
 #include "Binary/Detect.h"
 
 #include "Binary/Image.h"
+#include "Binary/NewerTriples.h"
 #include "Binary/Packages.h"
 #include "Support/Text.h"
 
@@ -113,6 +114,7 @@ Artifact detect(const Blob &bytes, StringRef name, StringRef language) {
   source = source.slice(source.str().rtrim('\0'));
   if (source.str().contains('\0'))
     return {Format::Unknown, bytes};
+  source = withClassicTargetIds(source);
   if (!language.empty())
     return {textFormatNamed(language), source};
   Format named = textFormatNamed(llvm::sys::path::extension(name).lower());

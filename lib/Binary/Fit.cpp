@@ -4,6 +4,7 @@
 
 #include "Binary/Fit.h"
 
+#include "Job/Report.h"
 #include "Support/Text.h"
 
 #include "llvm/ADT/SetVector.h"
@@ -30,7 +31,7 @@ static StringRef genericTargetOf(StringRef chip) {
       .Default("");
 }
 
-constexpr llvm::StringLiteral otherChip = "it is for another chip";
+constexpr llvm::StringLiteral otherChip = "built for another chip";
 
 static std::string whyUnfitOnAmd(const Target &code, const Target &device) {
   if (code.amd != device.amd &&
@@ -40,7 +41,7 @@ static std::string whyUnfitOnAmd(const Target &code, const Target &device) {
   auto compare = [&](StringRef feature, std::optional<bool> built,
                      std::optional<bool> wanted) {
     if (built && wanted && built != wanted)
-      reasons.push_back(text("it needs {0} {1}, and the target has it {2}",
+      reasons.push_back(text("needs {0} {1}, and the target has it {2}",
                              feature, *built ? "on" : "off",
                              *wanted ? "on" : "off"));
   };
@@ -56,7 +57,7 @@ static std::string whyUnfitOnNvidia(const Target &code, Format format,
   if (built == wanted)
     return "";
   if (built > wanted)
-    return "it is for a newer chip";
+    return "built for a newer chip";
   if (code.suffix == 'a')
     return "code for an 'a' target runs only on that very chip";
   if ((format == Format::Cubin || code.suffix == 'f') &&
@@ -87,10 +88,10 @@ std::string whyUnfitVersion(const Artifact &image, unsigned newestVersion) {
     return "";
   unsigned version = bytes.bytes_begin()[llvm::ELF::EI_ABIVERSION] + 2;
   if (version < 4)
-    return text("it has code object version {0}, and the oldest in use is 4",
+    return text("has code object version {0}, and the oldest in use is 4",
                 version);
   if (version > newestVersion)
-    return text("it has code object version {0}, and the newest allowed is {1}",
+    return text("has code object version {0}, and the newest allowed is {1}",
                 version, newestVersion);
   return "";
 }
@@ -187,7 +188,7 @@ std::string explainNoFit(llvm::ArrayRef<FoundImage> images,
   auto addLine = [&](StringRef reason, auto &ids) {
     auto sorted = ids.takeVector();
     llvm::sort(sorted, [](StringRef left, StringRef right) {
-      return left.compare_numeric(right) < 0;
+      return compareTargets(left, right) < 0;
     });
     message +=
         text("\n  {0}: {1}", printable(llvm::join(sorted, ", ")), reason);

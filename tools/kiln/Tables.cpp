@@ -29,8 +29,10 @@ struct Row {
 std::string shortName(StringRef symbol) {
   constexpr size_t widthLimit = 56;
   std::string name = functionName(symbol);
+  // Without template arguments, only the parameters tell overloads apart.
   if (name.size() < widthLimit)
-    if (std::string whole = demangled(symbol); whole.size() <= widthLimit)
+    if (std::string whole = demangled(symbol);
+        whole.size() <= widthLimit || !name.ends_with(">"))
       name = std::move(whole);
   if (StringRef rest = name; rest.size() > widthLimit)
     name =
