@@ -1,6 +1,6 @@
 #include "kiln/kiln.h"
 
-#include "Driver/Session.h"
+#include "CAPI/Handles.h"
 
 #include "llvm/ADT/StringExtras.h"
 
@@ -9,15 +9,6 @@
 using namespace kiln;
 
 // NOLINTBEGIN(readability-identifier-naming): the C API's names.
-
-struct kiln_session {
-  kiln_session(Options defaults, std::string problem)
-      : session(std::move(defaults)), problem(std::move(problem)) {}
-
-  Session session;
-  /// The first bad option, which each run reports.
-  std::string problem;
-};
 
 struct kiln_request {
   Request request;
@@ -47,15 +38,29 @@ static llvm::Error setOption(Options &options, const char *key,
   return options.parse(key, value, append);
 }
 
+llvm::Expected<Options> kiln::parsePairs(const char *const *pairs) {
+  Options options;
+  for (; pairs && pairs[0]; pairs += 2)
+    KILN_TRY(setOption(options, pairs[0], pairs[1], /*append=*/true));
+  return options;
+}
+
+std::string kiln::errorLines(llvm::ArrayRef<Diagnostic> diagnostics) {
+  std::vector<std::string> errors;
+  for (const Diagnostic &diagnostic : diagnostics)
+    if (diagnostic.severity == Severity::Error)
+      errors.push_back(diagnostic.headline());
+  return llvm::join(errors, "\n");
+}
+
 uint32_t kiln_api_version() { return KILN_API_VERSION; }
 
 kiln_session *kiln_session_create(const char *const *keys_and_values) {
   Options defaults;
-  std::string problem;
-  for (const char *const *pair = keys_and_values;
-       pair && pair[0] && problem.empty(); pair += 2)
-    keepFirst(problem, setOption(defaults, pair[0], pair[1], /*append=*/true));
-  return new kiln_session(std::move(defaults), std::move(problem));
+  std::string problem =
+      llvm::toString(parsePairs(keys_and_values).moveInto(defaults));
+  return new kiln_session{std::make_shared<Session>(std::move(defaults)),
+                          std::move(problem)};
 }
 
 void kiln_session_destroy(kiln_session *session) { delete session; }
@@ -102,18 +107,14 @@ static Result run(kiln_session *session, const kiln_request *request) {
     refused.fail(wrongUsage(
         "{0}", session->problem.empty() ? request->problem : session->problem));
   else
-    return session->session.run(request->request);
+    return session->session->run(request->request);
   return refused;
 }
 
 kiln_result *kiln_run(kiln_session *session, const kiln_request *request) {
   Result result = run(session, request);
   auto *owned = new kiln_result;
-  std::vector<std::string> errors;
-  for (const Diagnostic &diagnostic : result.report.diagnostics)
-    if (diagnostic.severity == Severity::Error)
-      errors.push_back(diagnostic.headline());
-  owned->error = llvm::join(errors, "\n");
+  owned->error = errorLines(result.report.diagnostics);
   owned->report = std::move(result.report);
   for (NamedArtifact &artifact : result.artifacts)
     owned->artifacts.emplace_back(std::move(artifact.name),

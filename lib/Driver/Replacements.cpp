@@ -26,6 +26,23 @@ static llvm::Expected<StageFile> readStageFile(Stage stage,
   return StageFile{stage, std::move(file)};
 }
 
+void noteReplacement(const StageFile &file, const Unit &unit,
+                     BuiltUnit &built) {
+  built.report.replaced.push_back({file.stage, file.file.name});
+  built.diagnostics.push_back(
+      {Severity::Note,
+       text("replaces the stage '{0}' of {1} for {2}", stageName(file.stage),
+            unit.module, unit.target.id()),
+       file.file.name});
+}
+
+llvm::Error Replacements::add(Stage stage, const std::string &path) {
+  KILN_ASSIGN(StageFile file, readStageFile(stage, path));
+  file.loose = true;
+  files.push_back(std::move(file));
+  return llvm::Error::success();
+}
+
 llvm::Expected<Replacements> Replacements::read(const Options &options) {
   Replacements all;
   all.strict = options.flag(Option::StrictReplace);
@@ -33,8 +50,7 @@ llvm::Expected<Replacements> Replacements::read(const Options &options) {
     auto [name, path] = StringRef(value).split('=');
     std::optional<Stage> stage = parseStage(name);
     if (stage && !path.empty()) {
-      KILN_ASSIGN(all.files.emplace_back(), readStageFile(*stage, path.str()));
-      all.files.back().loose = true;
+      KILN_TRY(all.add(*stage, path.str()));
     } else if (fs::is_directory(value) || value == options.text(Option::Dump)) {
       // On a first run, the dump is yet to be made.
       if (!llvm::is_contained(all.folders, value))
@@ -51,19 +67,23 @@ llvm::Expected<Replacements> Replacements::read(const Options &options) {
   return all;
 }
 
-static bool isForAnotherTarget(const Artifact &code, const Target &target) {
-  std::optional<Vendor> vendor = infoOf(code.format).vendor;
-  std::optional<Target> declared =
-      llvm::expectedToOptional(declaredTarget(code)).value_or(std::nullopt);
-  if (declared)
-    return !canBuildAs(code.format, *declared, target);
-  if (vendor)
-    return vendor != target.vendor();
+std::optional<Target> targetNamedBy(const Artifact &code) {
+  if (code.format != Format::LlvmText)
+    return llvm::expectedToOptional(declaredTarget(code))
+        .value_or(std::nullopt);
   // Dumped IR names its chip on each function.
-  StringRef chip =
-      code.bytes.str().split("\"target-cpu\"=\"").second.split('"').first;
-  return code.format == Format::LlvmText && !chip.empty() &&
-         chip != target.chip();
+  return llvm::expectedToOptional(Target::parse(
+      code.bytes.str().split("\"target-cpu\"=\"").second.split('"').first));
+}
+
+static bool isForAnotherTarget(const Artifact &code, const Target &target) {
+  std::optional<Target> named = targetNamedBy(code);
+  if (!named)
+    return infoOf(code.format).vendor.value_or(target.vendor()) !=
+           target.vendor();
+  return code.format == Format::LlvmText
+             ? named->chip() != target.chip()
+             : !canBuildAs(code.format, *named, target);
 }
 
 llvm::Expected<std::vector<StageFile>>

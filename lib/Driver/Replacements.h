@@ -15,10 +15,19 @@ struct StageFile {
   bool loose = false;
 };
 
+/// The target that assembly, a binary or textual IR is tied to, if any.
+std::optional<Target> targetNamedBy(const Artifact &code);
+
+/// Records in `built` that `file` took the place of a stage of `unit`.
+void noteReplacement(const StageFile &file, const Unit &unit, BuiltUnit &built);
+
 class Replacements {
 public:
   /// Checks the `replace` option and reads its STAGE=FILE values.
   static llvm::Expected<Replacements> read(const Options &options);
+
+  /// As the value STAGE=FILE does.
+  llvm::Error add(Stage stage, const std::string &path);
 
   bool empty() const { return folders.empty() && files.empty(); }
 

@@ -5,6 +5,7 @@
 #include "Binary/Ptx.h"
 #include "Driver/DumpFolder.h"
 #include "Driver/Jobs.h"
+#include "Driver/Loading.h"
 #include "Driver/Toolchain.h"
 #include "Support/Text.h"
 
@@ -173,14 +174,8 @@ llvm::Error UnitBuilder::tryLeg(Leg &leg, BuiltUnit &into,
   addTimings(into.report.timings, result.timings);
   if (chosen && (result.replaced || result.failed()))
     into.settledReplacements.push_back(chosen->file.name);
-  if (chosen && result.replaced) {
-    into.report.replaced.push_back({chosen->stage, chosen->file.name});
-    into.diagnostics.push_back(
-        {Severity::Note,
-         text("replaces the stage '{0}' of {1} for {2}",
-              stageName(chosen->stage), unit.module, unit.target.id()),
-         chosen->file.name});
-  }
+  if (chosen && result.replaced)
+    noteReplacement(*chosen, unit, into);
   for (Diagnostic diagnostic : result.diagnostics) {
     attribute(diagnostic, unit.source, unit.links,
               chosen ? &chosen->file : nullptr);
@@ -328,9 +323,16 @@ BuiltUnit UnitBuilder::build() {
   return std::move(built);
 }
 
+BuiltUnit runUnit(const Context &context, const Unit &unit, const Goal &goal,
+                  const Replacements &replacements) {
+  return UnitBuilder(context, unit, goal, replacements).build();
+}
+
 BuiltUnit buildUnit(const Context &context, const Unit &unit, const Goal &goal,
                     const Replacements &replacements) {
-  return UnitBuilder(context, unit, goal, replacements).build();
+  return context.request.load
+             ? buildForLoading(context, unit, goal, replacements)
+             : runUnit(context, unit, goal, replacements);
 }
 
 llvm::Error dumpReport(const Context &context, const Unit &unit,

@@ -20,6 +20,9 @@ struct Goal {
 };
 
 /// Runs the unit's stages, with its dump and replacements, and reports on it.
+BuiltUnit runUnit(const Context &context, const Unit &unit, const Goal &goal,
+                  const Replacements &replacements);
+/// The same, with what the request's `load` settings add.
 BuiltUnit buildUnit(const Context &context, const Unit &unit, const Goal &goal,
                     const Replacements &replacements);
 

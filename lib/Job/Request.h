@@ -24,6 +24,8 @@ enum class Scope : uint8_t {
   BatchLine,
 };
 
+struct LoadSettings;
+
 struct Request {
   std::string action;
   std::vector<Input> inputs;
@@ -32,6 +34,8 @@ struct Request {
   /// With no `output` option, write files into the current folder.
   bool writeByDefault = false;
   const std::atomic<bool> *cancelled = nullptr;
+  /// Set for a compile whose result goes straight onto a device.
+  const LoadSettings *load = nullptr;
 };
 
 struct NamedArtifact {

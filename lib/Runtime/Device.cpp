@@ -1,1 +1,56 @@
-#include "Target/Emulator.h"
+#include "Runtime/Device.h"
+
+#include "Runtime/EmulatedGpu.h"
+#include "Support/Text.h"
+
+using llvm::StringRef;
+
+namespace kiln {
+
+static llvm::Error openBackend(Device &device, const Options &options) {
+  auto [kind, which] = StringRef(device.name).split(':');
+  int ordinal = 0;
+  bool isNumbered =
+      which.empty() || (!which.getAsInteger(10, ordinal) && ordinal >= 0);
+  if (kind != "emu" && ((kind != "cuda" && kind != "hip") || !isNumbered))
+    return wrongUsage("unknown device '{0}'; choose emu:CHIP, cuda:N or hip:N, "
+                      "as in {1}",
+                      printable(device.name), Device::defaultName);
+  auto attempt = [&]() -> llvm::Error {
+    if (kind == "cuda")
+      return openCuda(ordinal).moveInto(device.backend);
+    if (kind == "hip")
+      return openHip(ordinal, options, device.session->environment())
+          .moveInto(device.backend);
+    KILN_ASSIGN(Target target,
+                Target::parse(which.empty()
+                                  ? Device::defaultName.split(':').second
+                                  : which));
+    KILN_ASSIGN(auto gpu, EmulatedGpu::open(target, options, device.cancelled));
+    device.emulator = gpu.get();
+    device.backend = std::move(gpu);
+    return llvm::Error::success();
+  };
+  if (llvm::Error error = attempt())
+    return fail("cannot open {0}: {1}", printable(device.name),
+                llvm::toString(std::move(error)));
+  device.name =
+      text("{0}:{1}", kind,
+           device.emulator ? device.target().id() : std::to_string(ordinal));
+  return llvm::Error::success();
+}
+
+llvm::Expected<std::shared_ptr<Device>>
+Device::open(std::shared_ptr<Session> session, StringRef name,
+             const std::atomic<bool> *cancelled) {
+  KILN_ASSIGN(Options options, session->effectiveOptions({}));
+  if (name.empty())
+    name = options.text(Option::Device);
+  auto device = std::make_shared<Device>(
+      Device{(name.empty() ? StringRef(defaultName) : name).trim().lower(),
+             std::move(session), cancelled});
+  KILN_TRY(openBackend(*device, options));
+  return device;
+}
+
+} // namespace kiln

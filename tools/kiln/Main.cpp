@@ -64,6 +64,10 @@ static llvm::Error explainExtra(const CommandInfo &command,
     if (info.traits & command.trait)
       flags.push_back("--" + info.key.str());
   std::string suggestion = nearest(word, flags);
+  if (suggestion.empty() && command.trait == ForExec)
+    return wrongUsage("unknown option '{0}' for 'kiln exec'; put -- before "
+                      "the program, if the option is the program's",
+                      printable(word));
   return wrongUsage("unknown option '{0}' for 'kiln {1}'; {2}", printable(word),
                     command.name,
                     suggestion.empty() ? "--help lists the options"
@@ -88,6 +92,13 @@ parse(const CommandInfo &command, std::vector<std::string> words) {
     if (info.traits & command.trait)
       options.emplace_back(&info, addOption(parser, info));
 
+  // CLI11 would take "[a,b]" for a list, even there.
+  auto dashes = command.operandName.empty() ? words.end()
+                                            : std::ranges::find(words, "--");
+  std::vector<std::string> verbatim(dashes + (dashes != words.end()),
+                                    words.end());
+  words.erase(dashes, words.end());
+
   std::ranges::reverse(words); // As CLI11 wants them.
   try {
     parser.parse(words);
@@ -100,6 +111,7 @@ parse(const CommandInfo &command, std::vector<std::string> words) {
   for (const std::string &extra : parser.remaining())
     if (extra != "--")
       return explainExtra(command, extra);
+  llvm::append_range(invocation.operands, verbatim);
   for (auto [info, option] : options)
     for (const std::string &value : option->results())
       KILN_TRY(invocation.options.parse(info->key, value, /*append=*/true));

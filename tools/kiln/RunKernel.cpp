@@ -1,7 +1,270 @@
-#include "Commands.h"
+// The `run` command.
+
+#include "Console.h"
+#include "Npy.h"
+#include "RunRequest.h"
+
+#include "Runtime/Module.h"
+#include "Support/Files.h"
+#include "Support/Text.h"
+
+#include "llvm/ADT/StringExtras.h"
+
+using llvm::StringRef;
 
 namespace kiln {
+namespace {
 
-int runKernel(const Invocation &) { return 1; }
+class KernelRun {
+public:
+  explicit KernelRun(const Invocation &invocation)
+      : invocation(invocation), options(invocation.options) {}
+  int run();
+
+private:
+  llvm::Error attempt();
+  llvm::Expected<std::unique_ptr<Module>> load();
+  llvm::Error checkArguments(const Kernel &kernel);
+  llvm::Error launch(const Kernel &kernel, const LaunchShape &shape);
+  llvm::Error save();
+  void printJson() const;
+
+  const Invocation &invocation;
+  const Options &options;
+  std::vector<KernelInput> inputs;
+  std::shared_ptr<Device> device;
+  Result result;
+};
+
+} // namespace
+
+static llvm::Expected<Extent> parseExtent(const Options &options,
+                                          Option option) {
+  Extent extent = {1, 1, 1};
+  llvm::SmallVector<StringRef> parts;
+  options.text(option).split(parts, ',');
+  bool isValid = parts.size() <= extent.size();
+  for (auto [size, part] : llvm::zip(extent, parts))
+    isValid &= !part.trim().getAsInteger(10, size) && size > 0;
+  if (!options.has(option))
+    return wrongUsage("'kiln run' needs --{0} X[,Y,Z]: {1}", infoOf(option).key,
+                      infoOf(option).help.lower());
+  if (!isValid)
+    return wrongUsage("--{0} takes one to three sizes from 1 to {1}, as in 64 "
+                      "or 8,8, not '{2}'",
+                      infoOf(option).key, UINT32_MAX,
+                      printable(options.text(option)));
+  return extent;
+}
+
+llvm::Expected<std::unique_ptr<Module>> KernelRun::load() {
+  KILN_ASSIGN(Request request,
+              makeRequest("run", {{invocation.operands[0]}, options}));
+  Input &input = request.inputs[0];
+  // A pipe can be read only once.
+  if (!input.bytes && !stampOf(input.name)) {
+    KILN_ASSIGN(input.bytes, readFile(input.name));
+  }
+  // The launch's own limits come from the session.
+  auto session = std::make_shared<Session>(options.only(ForExec));
+  KILN_ASSIGN(Options all, session->effectiveOptions({}));
+  KILN_ASSIGN(device,
+              Device::open(session,
+                           all.has(Option::Device) ? "" : emulatorFor(input),
+                           request.cancelled));
+  return Module::load(device, {input, options.only(ForCompile), Scope::Whole});
+}
+
+/// As an argument for it would be written.
+static std::string describe(const Parameter &parameter) {
+  if (parameter.kind == Parameter::Kind::Pointer)
+    return parameter.type.empty() ? "buffer" : parameter.type + "[]";
+  if (!parameter.type.empty())
+    return parameter.type;
+  return text("{0}-byte value{1}", parameter.size,
+              parameter.kind == Parameter::Kind::Value ? "" : " or buffer");
+}
+
+/// Signs do not count, since IR has none.
+static bool isSameType(StringRef left, StringRef right) {
+  return left.ltrim("iu") == right.ltrim("iu");
+}
+
+static bool fits(const KernelInput &input, const Parameter &parameter) {
+  if (input.kind != KernelInput::Value)
+    return parameter.kind != Parameter::Kind::Value &&
+           parameter.size == sizeof(Address);
+  return parameter.kind != Parameter::Kind::Pointer &&
+         input.array.bytes.size() == parameter.size &&
+         (parameter.type.empty() ||
+          isSameType(parameter.type, input.array.type->name));
+}
+
+llvm::Error KernelRun::checkArguments(const Kernel &kernel) {
+  std::string list =
+      llvm::join(llvm::map_range(kernel.parameters, describe), ", ");
+  if (inputs.size() != kernel.parameters.size())
+    return wrongUsage("{0} takes {1}{2}, not {3}", kernel.shownName(),
+                      countOf(kernel.parameters.size(), "argument"),
+                      list.empty() ? "" : " (" + list + ")", inputs.size());
+  for (auto [index, input, parameter] :
+       llvm::enumerate(inputs, kernel.parameters)) {
+    std::string word = printable(invocation.operands[index + 2]);
+    if (!fits(input, parameter))
+      return wrongUsage("'{0}' does not fit argument {1} of {2}, which is: {3}",
+                        word, index, kernel.shownName(), describe(parameter));
+    // Reading floats as their bits is a fair thing to want.
+    if (input.kind == KernelInput::Buffer && !parameter.type.empty() &&
+        !isSameType(parameter.type, input.array.type->name))
+      result.warn(text("argument {0} of {1} is {2}, but '{3}' holds {4}", index,
+                       kernel.shownName(), describe(parameter), word,
+                       input.array.type->name));
+  }
+  return llvm::Error::success();
+}
+
+llvm::Error KernelRun::launch(const Kernel &kernel, const LaunchShape &shape) {
+  Backend &backend = *device->backend;
+  std::vector<Address> addresses(inputs.size());
+  std::vector<const void *> arguments;
+  for (auto [input, address] : llvm::zip(inputs, addresses)) {
+    std::string &bytes = input.array.bytes;
+    if (input.kind == KernelInput::Value) {
+      arguments.push_back(bytes.data());
+      continue;
+    }
+    arguments.push_back(&address);
+    if (bytes.empty())
+      continue;
+    KILN_ASSIGN(address, backend.allocate(bytes.size()));
+    KILN_TRY(backend.copyToDevice(address, bytes.data(), bytes.size()));
+  }
+  KILN_ASSIGN(std::string packed, kernel.pack(arguments));
+  KILN_TRY(kernel.module->launch(kernel, shape, packed));
+  KILN_TRY(backend.synchronize());
+  for (auto [input, address] : llvm::zip(inputs, addresses))
+    if (std::string &bytes = input.array.bytes; address)
+      KILN_TRY(backend.copyFromDevice(bytes.data(), address, bytes.size()));
+  return llvm::Error::success();
+}
+
+llvm::Error KernelRun::save() {
+  StringRef folder = options.text(Option::Save);
+  KILN_TRY(createFolders(folder));
+  FileTransaction files;
+  for (auto [index, input] : llvm::enumerate(inputs))
+    if (input.kind == KernelInput::Buffer) {
+      result.written.push_back(joinPath(folder, text("{0}.npy", index)));
+      KILN_TRY(files.add(result.written.back(), Blob(writeNpy(input.array))));
+    }
+  return files.commit();
+}
+
+llvm::Error KernelRun::attempt() {
+  llvm::ArrayRef<std::string> operands = invocation.operands;
+  if (operands.size() < 2)
+    return wrongUsage("'kiln run' needs a file, a kernel's name and the "
+                      "kernel's arguments");
+  LaunchShape shape;
+  KILN_ASSIGN(shape.grid, parseExtent(options, Option::Grid));
+  KILN_ASSIGN(shape.block, parseExtent(options, Option::Block));
+  uint64_t shared = options.integer(Option::DynamicShared).value_or(0);
+  if (shared > INT32_MAX)
+    return wrongUsage("no GPU has {0} of shared memory", humanSize(shared));
+  shape.dynamicSharedBytes = shared;
+  for (StringRef word : operands.drop_front(2)) {
+    KILN_ASSIGN(KernelInput input, KernelInput::parse(word));
+    inputs.push_back(std::move(input));
+  }
+
+  KILN_ASSIGN(std::unique_ptr<Module> module, load());
+  result.report = module->report;
+  KILN_ASSIGN(const Kernel *kernel, module->findKernel(operands[1]));
+  KILN_TRY(checkArguments(*kernel));
+  KILN_TRY(launch(*kernel, shape));
+  return options.has(Option::Save) ? save() : llvm::Error::success();
+}
+
+static void printBuffer(size_t position, const Array &array) {
+  constexpr uint64_t mostShown = 1024;
+  constexpr uint64_t shownAtEachEnd = 8;
+  constexpr size_t width = 100;
+  std::string line = text("{0}: {1} =", position, array.describe());
+  auto add = [&](const std::string &word) {
+    if (line.size() + word.size() >= width)
+      llvm::outs() << std::exchange(line, "  ") << "\n";
+    line += " " + word;
+  };
+  for (uint64_t index = 0; index < array.count(); ++index) {
+    if (array.count() > mostShown && index == shownAtEachEnd) {
+      add("...");
+      index = array.count() - shownAtEachEnd;
+    }
+    add(array.show(index));
+  }
+  llvm::outs() << line << "\n";
+}
+
+static void writeElement(llvm::json::OStream &json, const Array &array,
+                         uint64_t index) {
+  if (!array.type->semantics) {
+    json.rawValue(array.show(index));
+    return;
+  }
+  // JSON has no numbers for these.
+  double value = array.real(index);
+  if (!std::isfinite(value))
+    json.value(array.show(index));
+  else if (value == 0 && std::signbit(value))
+    json.rawValue("-0.0");
+  else
+    json.value(value);
+}
+
+void KernelRun::printJson() const {
+  llvm::json::OStream json(llvm::outs(), /*IndentSize=*/2);
+  json.object([&] {
+    json.attribute("schema", Report::schema);
+    json.attributeArray("diagnostics", [&] {
+      for (const Diagnostic &diagnostic : result.report.diagnostics)
+        writeJson(json, diagnostic);
+    });
+    json.attributeArray("modules", [&] {
+      for (const ModuleReport &module : result.report.modules)
+        writeJson(json, module);
+    });
+    json.attribute("device",
+                   device ? llvm::json::Value(device->name) : nullptr);
+    json.attributeObject("buffers", [&] {
+      for (auto [position, input] : llvm::enumerate(inputs))
+        if (input.kind == KernelInput::Buffer &&
+            result.status == Status::Success)
+          json.attributeArray(std::to_string(position), [&] {
+            for (uint64_t index = 0; index < input.array.count(); ++index)
+              writeElement(json, input.array, index);
+          });
+    });
+  });
+  llvm::outs() << "\n";
+}
+
+int KernelRun::run() {
+  result.fail(attempt());
+  for (const Diagnostic &diagnostic : result.report.diagnostics)
+    printDiagnostic(diagnostic);
+  if (options.flag(Option::Json)) {
+    printJson();
+  } else if (result.status == Status::Success) {
+    for (auto [position, input] : llvm::enumerate(inputs))
+      if (input.kind == KernelInput::Buffer)
+        printBuffer(position, input.array);
+    printOutputs(llvm::outs(), result.written);
+  }
+  return static_cast<int>(result.status);
+}
+
+int runKernel(const Invocation &invocation) {
+  return KernelRun(invocation).run();
+}
 
 } // namespace kiln

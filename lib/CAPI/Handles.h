@@ -1,0 +1,20 @@
+// What the two halves of the C API share.
+#pragma once
+
+#include "Driver/Session.h"
+
+// NOLINTNEXTLINE(readability-identifier-naming): the C API's name.
+struct kiln_session {
+  /// Devices keep it alive too.
+  std::shared_ptr<kiln::Session> session;
+  /// The first bad option, which each use reports.
+  std::string problem;
+};
+
+namespace kiln {
+
+/// `pairs` is null, or keys and values followed by null.
+llvm::Expected<Options> parsePairs(const char *const *pairs);
+std::string errorLines(llvm::ArrayRef<Diagnostic> diagnostics);
+
+} // namespace kiln

@@ -1,0 +1,56 @@
+// The emulator as a device. It runs one launch or copy at a time, to its end.
+#pragma once
+
+#include "Runtime/Backend.h"
+#include "Target/Emulator.h"
+
+#include <map>
+#include <mutex>
+
+namespace kiln {
+
+class EmulatedGpu final : public Backend {
+public:
+  /// `jobs` and `timeout` are the options that count.
+  static llvm::Expected<std::unique_ptr<EmulatedGpu>>
+  open(const Target &target, const Options &options,
+       const std::atomic<bool> *cancelled);
+  ~EmulatedGpu() override;
+
+  llvm::Expected<std::unique_ptr<LoadedImage>>
+  load(const Blob &binary) override;
+  llvm::Expected<Address> allocate(size_t size) override;
+  llvm::Error free(Address address) override;
+  llvm::Error copyToDevice(Address to, const void *from, size_t size) override;
+  llvm::Error copyFromDevice(void *to, Address from, size_t size) override;
+  llvm::Error synchronize() override;
+
+  /// Lets kernels use the caller's own memory, until `withdraw`.
+  llvm::Error share(Span memory);
+  llvm::Error withdraw(Address start);
+  /// The allocation, variable or shared memory that holds `address`.
+  std::optional<Span> regionAt(Address address);
+  /// An error unless one region holds all of `span`.
+  llvm::Error checkInside(Span span);
+
+private:
+  class Image;
+  enum class Origin : uint8_t { Allocated, Shared, Variable };
+  struct Region {
+    uint64_t size;
+    Origin origin;
+  };
+
+  EmulatedGpu() = default;
+  llvm::Error remove(Address start, Origin origin);
+
+  std::unique_ptr<emulator::Machine> machine;
+  unsigned threads = 1;
+  double timeoutSeconds = 0;
+  const std::atomic<bool> *cancelled = nullptr;
+  /// Held during a launch, so that no memory goes away under it.
+  std::recursive_mutex busy;
+  std::map<Address, Region> regions;
+};
+
+} // namespace kiln

@@ -1,0 +1,44 @@
+#pragma once
+
+#include "Runtime/Binaries.h"
+
+#include <mutex>
+
+namespace kiln {
+
+/// What one input holds for one device. Thread-safe.
+class Module {
+public:
+  static llvm::Expected<std::unique_ptr<Module>>
+  load(std::shared_ptr<Device> device, const LoadRequest &request);
+
+  /// By symbol or by source name, either of which may follow "MODULE::".
+  llvm::Expected<const Kernel *> findKernel(llvm::StringRef name) const;
+  llvm::Expected<Span> findVariable(const std::string &name);
+  /// `arguments` are as `Kernel::pack` lays them out.
+  llvm::Error launch(const Kernel &kernel, const LaunchShape &shape,
+                     llvm::StringRef arguments);
+
+  /// One module to an image, in the same order.
+  Report report;
+  std::set<std::string> settledReplacements;
+  std::vector<Kernel> kernels;
+
+private:
+  struct Part {
+    Blob binary;
+    std::unique_ptr<LoadedImage> loaded;
+  };
+
+  /// A library has hundreds of images, so each waits for its first use.
+  llvm::Expected<LoadedImage *> loaded(size_t image);
+  std::string listKernels(llvm::ArrayRef<const Kernel *> some) const;
+
+  std::string inputName;
+  /// Before `parts`, so that it outlives them.
+  std::shared_ptr<Device> device;
+  std::mutex mutex;
+  std::vector<Part> parts;
+};
+
+} // namespace kiln
