@@ -1,8 +1,7 @@
 #include "Binary/Metadata.h"
 
+#include "Binary/ByteWriter.h"
 #include "Binary/CodeObject.h"
-
-#include "llvm/Support/EndianStream.h"
 
 using llvm::StringRef;
 using llvm::msgpack::DocNode;
@@ -112,27 +111,48 @@ static Blob withSectionHeader(const Elf &elf, const Elf::Section &section,
   return Blob(bytes.append(appendix));
 }
 
-static Blob withMetadata(const Elf &elf, const Elf::Section &section,
-                         llvm::msgpack::Document &document) {
-  constexpr StringRef paddedOwner("AMDGPU\0\0", 8);
-  constexpr uint32_t ownerSize = 7;
+llvm::StringMap<MetadataNode> kernelEntries(llvm::msgpack::Document &document) {
+  llvm::StringMap<MetadataNode> entries;
+  for (MetadataNode entry :
+       MetadataNode(document.getRoot())["amdhsa.kernels"].elements())
+    if (StringRef symbol = entry[".symbol"].string(); !symbol.empty())
+      entries.try_emplace(symbol, entry);
+  return entries;
+}
+
+std::string metadataNote(llvm::msgpack::Document &document) {
+  constexpr StringRef owner("AMDGPU\0", 7);
   std::string content;
   document.writeToBlob(content);
-  size_t fileSize = elf.file.getBufSize();
-  std::string appendix(llvm::alignTo(fileSize, 4) - fileSize, '\0');
-  Elf::Header header = *section.header;
-  header.sh_offset = fileSize + appendix.size();
+  ByteWriter note;
+  note.put<uint32_t>(owner.size());
+  note.put<uint32_t>(content.size());
+  note.put<uint32_t>(llvm::ELF::NT_AMDGPU_METADATA);
+  for (StringRef part : {owner, StringRef(content)}) {
+    note.bytes += part;
+    note.padTo(4);
+  }
+  return note.bytes;
+}
 
-  llvm::raw_string_ostream stream(appendix);
-  llvm::support::endian::write<uint32_t>(stream,
-                                         {ownerSize,
-                                          static_cast<uint32_t>(content.size()),
-                                          llvm::ELF::NT_AMDGPU_METADATA},
-                                         llvm::endianness::little);
-  stream << paddedOwner << content;
-  stream.write_zeros(llvm::alignTo(content.size(), 4) - content.size());
-  header.sh_size = fileSize + appendix.size() - header.sh_offset;
-  return withSectionHeader(elf, section, header, appendix);
+static Blob withMetadata(const Elf &elf, const Elf::Section &section,
+                         llvm::msgpack::Document &document) {
+  std::string note = metadataNote(document);
+  size_t fileSize = elf.file.getBufSize();
+  std::string gap(llvm::alignTo(fileSize, 4) - fileSize, '\0');
+  Elf::Header header = *section.header;
+  header.sh_offset = fileSize + gap.size();
+  header.sh_size = note.size();
+  return withSectionHeader(elf, section, header, gap + note);
+}
+
+llvm::Error readMetadata(const Elf &elf, llvm::msgpack::Document &document) {
+  KILN_ASSIGN(std::vector<MetadataNote> notes, findMetadata(elf));
+  if (notes.size() == 1)
+    return parseMetadata(notes[0].messagePack, document);
+  for (const MetadataNote &note : notes)
+    KILN_TRY(addNote(document, note.messagePack));
+  return llvm::Error::success();
 }
 
 llvm::Expected<Blob> editMetadata(
@@ -143,8 +163,7 @@ llvm::Expected<Blob> editMetadata(
   if (notes.empty())
     return object;
   llvm::msgpack::Document document;
-  for (const MetadataNote &note : notes)
-    KILN_TRY(addNote(document, note.messagePack));
+  KILN_TRY(readMetadata(elf, document));
   KILN_ASSIGN(bool changed, edit(document));
   if (!changed && notes.size() == 1)
     return object;

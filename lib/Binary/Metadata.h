@@ -4,9 +4,12 @@
 #include "Support/Blob.h"
 #include "Support/Diagnostic.h"
 
+#include "llvm/ADT/StringMap.h"
 #include "llvm/BinaryFormat/MsgPackDocument.h"
 
 namespace kiln {
+
+class Elf;
 
 /// Reads a node that may be missing or of the wrong type.
 class MetadataNode {
@@ -19,6 +22,8 @@ public:
   std::optional<uint64_t> integer() const;
   std::optional<bool> boolean() const;
   llvm::StringRef string() const;
+  /// For editing a node that is known to be a map.
+  llvm::msgpack::MapDocNode asMap() const { return node.getMap(); }
 
 private:
   bool is(llvm::msgpack::Type type) const {
@@ -31,6 +36,16 @@ private:
 /// `messagePack` must outlive `document`.
 llvm::Error parseMetadata(llvm::StringRef messagePack,
                           llvm::msgpack::Document &document);
+
+/// Merges all notes of `elf`, which must outlive `document`. Its root stays
+/// empty if there are none.
+llvm::Error readMetadata(const Elf &elf, llvm::msgpack::Document &document);
+
+/// The entries of `amdhsa.kernels`, by the symbols of their descriptors.
+llvm::StringMap<MetadataNode> kernelEntries(llvm::msgpack::Document &document);
+
+/// The ELF note that holds `document`.
+std::string metadataNote(llvm::msgpack::Document &document);
 
 /// Applies `edit` to the metadata of a relocatable object. It returns whether
 /// it changed anything; an object without metadata stays as it is.

@@ -55,16 +55,21 @@ static std::optional<uint64_t> writtenCodeObjectVersion(StringRef source) {
   return digits == "11" ? std::optional(4) : std::nullopt;
 }
 
+constexpr llvm::StringLiteral wave32 = ".amdhsa_wavefront_size32";
+
+static std::optional<uint64_t> writtenWaveSize(StringRef source) {
+  if (std::optional<uint64_t> flag = numberAfter(source, wave32))
+    return *flag ? 32 : 64;
+  return numberAfter(source, (Origin::waveSizeSymbol + " =").str());
+}
+
 static llvm::Expected<std::shared_ptr<Machine>>
 machineFor(const Compilation &compilation, unsigned &version) {
   if (!compilation.artifactIsUsers)
     return compilation.machine;
   StringRef source = compilation.artifact.bytes.str();
   const Target &target = compilation.target;
-  constexpr llvm::StringLiteral wave32 = ".amdhsa_wavefront_size32";
-  std::optional<uint64_t> written = numberAfter(source, wave32);
-  if (written)
-    written = *written ? 32 : 64;
+  std::optional<uint64_t> written = writtenWaveSize(source);
   KILN_ASSIGN(unsigned waveSize, settle(compilation, Option::WaveSize, wave32,
                                         written, target.amd->family.waveSize));
   KILN_ASSIGN(version, settle(compilation, Option::CodeObjectVersion,

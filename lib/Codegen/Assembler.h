@@ -1,13 +1,10 @@
 // AMDGCN assembly to a relocatable object.
 #pragma once
 
+#include "Binary/Origin.h"
 #include "Codegen/Compilation.h"
 
-#include <array>
-
 namespace kiln {
-
-enum RegisterFile : uint8_t { Vgprs, Agprs, Sgprs, RegisterFileCount };
 
 /// One instruction of assembly that a user wrote or edited.
 struct TracedInstruction {
@@ -16,8 +13,7 @@ struct TracedInstruction {
   /// Empty for the main file.
   std::string file;
   uint32_t line = 0;
-  /// One more than the highest register of each file that it names.
-  std::array<unsigned, RegisterFileCount> registers = {};
+  RegisterCounts registers = {};
   bool isCall = false;
   std::vector<std::string> symbols;
 };

@@ -3,6 +3,7 @@
 #include "Binary/CodeObject.h"
 #include "Binary/Detect.h"
 #include "Binary/Metadata.h"
+#include "Codegen/FunctionPointers.h"
 #include "Codegen/LlvmDiagnostics.h"
 #include "Support/Text.h"
 
@@ -36,15 +37,21 @@ using InstructionsByFunction =
 struct Kernel {
   std::string name;
   KernelDescriptor descriptor;
+  /// Its `.amdhsa_kernel` directives.
+  StringRef block;
   Usage usage;
+  /// How much of the metadata's SGPR count is VCC and the like, if known.
+  std::optional<uint64_t> specialSgprs;
+  /// It is disassembly in which nothing about its own resources was edited.
+  bool isAsFound = false;
 };
 
 /// A directive of one kernel's `.amdhsa_kernel` block.
 struct Directive {
   llvm::StringRef name;
   unsigned value;
-  /// 0 if the value had to be taken from the descriptor's bytes.
-  uint32_t line = 0;
+  /// Null if the value had to be taken from the descriptor's bytes.
+  const char *position = nullptr;
 };
 
 } // namespace
@@ -75,38 +82,53 @@ groupByFunction(const Elf &elf,
   return functions;
 }
 
-/// The usage of `kernel` and of the functions that it calls by name.
+/// The usage of `kernel`, unless it is as found, and of the functions that it
+/// calls.
 static Usage usageOf(const Elf &elf, const InstructionsByFunction &functions,
-                     StringRef kernel) {
+                     const FunctionPointers &pointers, const Kernel &kernel) {
   Usage usage;
   llvm::SetVector<StringRef> reached;
-  reached.insert(kernel);
+  reached.insert(kernel.name);
   for (size_t next = 0; next < reached.size(); ++next) {
-    auto instructions = functions.lookup(reached[next]);
+    auto found = functions.find(reached[next]);
+    if (found == functions.end())
+      continue;
+    const auto &instructions = found->second;
     bool calls = llvm::any_of(instructions, [](auto *i) { return i->isCall; });
     for (const TracedInstruction *instruction : instructions) {
-      usage.add(*instruction);
+      if (next > 0 || !kernel.isAsFound)
+        usage.add(*instruction);
       for (const std::string &symbol : instruction->symbols)
         if (calls && !elf.findSymbol(symbol + ".kd"))
           reached.insert(symbol);
     }
+    if (calls)
+      for (StringRef callee :
+           pointers.loadedBy(*instructions.front(), *instructions.back()))
+        if (!elf.findSymbol((callee + ".kd").str()))
+          reached.insert(callee);
   }
   return usage;
 }
 
-/// The descriptor's bytes are rounded up, so a number in the text is exacter.
-static Directive readDirective(StringRef source, const Kernel &kernel,
-                               StringRef name, unsigned fromBytes) {
-  StringRef rest = source;
-  while (std::optional<StringRef> operand =
-             findDirective(rest, ".amdhsa_kernel")) {
-    rest = source.substr(operand->end() - source.begin());
-    if (operand->trim('"') != kernel.name)
-      continue;
-    auto found = findDirective(rest.split(".end_amdhsa_kernel").first, name);
-    if (unsigned value = 0; found && !found->getAsInteger(0, value))
-      return {name, value, lineAt(source, found->begin() - source.begin())};
+/// The text of each `.amdhsa_kernel` block, by kernel.
+static llvm::StringMap<StringRef> findBlocks(StringRef source) {
+  llvm::StringMap<StringRef> blocks;
+  while (std::optional<StringRef> name =
+             findDirective(source, ".amdhsa_kernel")) {
+    source = source.substr(name->end() - source.begin());
+    blocks.try_emplace(name->trim('"'),
+                       source.split(".end_amdhsa_kernel").first);
   }
+  return blocks;
+}
+
+/// The descriptor's bytes are rounded up, so a number in the text is exacter.
+static Directive readDirective(const Kernel &kernel, StringRef name,
+                               unsigned fromBytes) {
+  std::optional<StringRef> found = findDirective(kernel.block, name);
+  if (unsigned value = 0; found && !found->getAsInteger(0, value))
+    return {name, value, found->begin()};
   return {name, fromBytes};
 }
 
@@ -121,15 +143,18 @@ static llvm::Error checkDescriptor(StringRef source, const AmdFamily &family,
       return;
     raises.push_back(
         text("{0}{1} from {2} to {3}", directive.name,
-             directive.line ? text(" (line {0})", directive.line) : "",
+             directive.position
+                 ? text(" (line {0})",
+                        lineAt(source, directive.position - source.begin()))
+                 : "",
              directive.value, needed));
     culprit = culprit.value_or(file);
   };
 
-  Directive vgprs = readDirective(source, kernel, ".amdhsa_next_free_vgpr",
-                                  kernel.descriptor.vgprs);
+  Directive vgprs =
+      readDirective(kernel, ".amdhsa_next_free_vgpr", kernel.descriptor.vgprs);
   if (family.accumulators == Accumulators::SharedFile) {
-    Directive offset = readDirective(source, kernel, ".amdhsa_accum_offset",
+    Directive offset = readDirective(kernel, ".amdhsa_accum_offset",
                                      kernel.descriptor.accumulatorOffset);
     unsigned firstAgpr =
         std::max<unsigned>(offset.value, llvm::alignTo(usage.count(Vgprs), 4));
@@ -143,7 +168,7 @@ static llvm::Error checkDescriptor(StringRef source, const AmdFamily &family,
     require(vgprs, usage.count(file), file);
   }
   if (family.allocatesSgprs())
-    require(readDirective(source, kernel, ".amdhsa_next_free_sgpr",
+    require(readDirective(kernel, ".amdhsa_next_free_sgpr",
                           kernel.descriptor.sgprs),
             usage.count(Sgprs), Sgprs);
   if (!culprit)
@@ -159,7 +184,7 @@ static llvm::Error checkDescriptor(StringRef source, const AmdFamily &family,
 }
 
 /// Returns whether anything changed.
-static bool followKernel(llvm::msgpack::MapDocNode &entry, const Elf &elf,
+static bool followKernel(llvm::msgpack::MapDocNode entry, const Elf &elf,
                          const AmdFamily &family, const Kernel &kernel) {
   bool changed = false;
   auto stated = [&](StringRef key) {
@@ -174,9 +199,11 @@ static bool followKernel(llvm::msgpack::MapDocNode &entry, const Elf &elf,
   auto raise = [&](StringRef key, uint64_t value) {
     set(key, std::max(stated(key), value));
   };
-  set(".group_segment_fixed_size", kernel.descriptor.sharedBytes);
-  set(".private_segment_fixed_size", kernel.descriptor.stackBytes);
-  set(".wavefront_size", kernel.descriptor.waveSize);
+  if (!kernel.isAsFound) {
+    set(".group_segment_fixed_size", kernel.descriptor.sharedBytes);
+    set(".private_segment_fixed_size", kernel.descriptor.stackBytes);
+    set(".wavefront_size", kernel.descriptor.waveSize);
+  }
 
   const Usage &usage = kernel.usage;
   raise(".agpr_count", usage.count(Agprs));
@@ -186,23 +213,25 @@ static bool followKernel(llvm::msgpack::MapDocNode &entry, const Elf &elf,
   raise(".vgpr_count", std::max(usage.count(Vgprs), usage.count(Agprs)));
 
   // The count includes VCC and the like, by as many as LLVM's symbol is short.
-  uint64_t special = 0;
+  uint64_t special = kernel.specialSgprs.value_or(0);
   if (const Elf::Symbol *numbered =
           elf.findSymbol(kernel.name + ".numbered_sgpr");
-      numbered && numbered->entry->st_value <= stated(".sgpr_count"))
+      numbered && !kernel.specialSgprs &&
+      numbered->entry->st_value <= stated(".sgpr_count"))
     special = stated(".sgpr_count") - numbered->entry->st_value;
-  raise(".sgpr_count", usage.count(Sgprs) + special);
+  if (usage.count(Sgprs))
+    raise(".sgpr_count", usage.count(Sgprs) + special);
   return changed;
 }
 
 /// Returns whether anything changed.
 static llvm::Expected<bool> followTarget(llvm::msgpack::Document &document,
-                                         const Target &target) {
+                                         const Target &target, bool mayLackIt) {
   constexpr llvm::StringLiteral key = "amdhsa.target";
   constexpr llvm::StringLiteral prefix = "amdgcn-amd-amdhsa--";
   StringRef stated = MetadataNode(document.getRoot())[key].string();
   stated.consume_front(prefix);
-  if (stated == target.id())
+  if (stated == target.id() || (stated.empty() && mayLackIt))
     return false;
   if (!stated.empty() && stated.split(':').first != target.chip())
     return fail(
@@ -214,36 +243,101 @@ static llvm::Expected<bool> followTarget(llvm::msgpack::Document &document,
   return true;
 }
 
-llvm::Expected<Blob> reconcileEdits(const Compilation &compilation,
-                                    const Assembled &assembled) {
+/// `object`, with the descriptor bits that no directive can set.
+static llvm::Expected<Blob> addExtraBits(const Blob &object, const Elf &elf,
+                                         const Origin &origin) {
+  using namespace llvm::support::endian;
+  std::string bytes = object.str().str();
+  for (const auto &[name, kernel] : origin.kernels) {
+    const Elf::Symbol *symbol = elf.findSymbol(name + ".kd");
+    if (!symbol || symbol->entry->isUndefined())
+      continue;
+    KILN_ASSIGN(StringRef descriptor, elf.bytesAt(*symbol, descriptorSize));
+    char *start = &bytes[descriptor.bytes_begin() - elf.file.base()];
+    for (auto [offset, mask] : kernel.extraBits)
+      write32le(start + offset, read32le(start + offset) | mask);
+  }
+  return Blob(std::move(bytes));
+}
+
+/// Compares the kernels with what disassembly remembers of them.
+static llvm::Error recallOrigin(llvm::StringMap<Kernel> &kernels,
+                                const Elf &elf,
+                                const InstructionsByFunction &functions,
+                                const Origin &origin) {
+  llvm::msgpack::Document document;
+  KILN_TRY(readMetadata(elf, document));
+  llvm::StringMap<MetadataNode> entries = kernelEntries(document);
+  for (auto &[symbol, kernel] : kernels) {
+    auto record = origin.kernels.find(kernel.name);
+    if (record == origin.kernels.end())
+      continue;
+    RegisterCounts used = {};
+    for (const TracedInstruction *instruction : functions.lookup(kernel.name))
+      used.add(instruction->registers);
+    KILN_ASSIGN(StringRef descriptor,
+                elf.bytesAt(*elf.findSymbol(symbol), descriptorSize));
+    kernel.isAsFound =
+        record->second.checksum ==
+        resourceChecksum(used, descriptor, entries.lookup(symbol));
+    kernel.specialSgprs = record->second.specialSgprs;
+  }
+  return llvm::Error::success();
+}
+
+/// By the symbols of their descriptors.
+static llvm::Expected<llvm::StringMap<Kernel>>
+checkKernels(const Compilation &compilation, const Elf &elf,
+             llvm::ArrayRef<TracedInstruction> instructions,
+             const std::optional<Origin> &origin) {
   const AmdFamily &family = compilation.target.amd->family;
-  KILN_ASSIGN(Elf elf, Elf::read(assembled.object.str()));
-  InstructionsByFunction functions =
-      groupByFunction(elf, assembled.instructions);
+  StringRef source = compilation.artifact.bytes.str();
+  llvm::StringMap<StringRef> blocks = findBlocks(source);
   llvm::StringMap<Kernel> kernels;
+  std::vector<Kernel *> inOrder;
   for (const Elf::Symbol &symbol : elf.symbols) {
     StringRef name = symbol.name;
     if (!name.consume_back(".kd") || symbol.entry->isUndefined())
       continue;
     KILN_ASSIGN(KernelDescriptor descriptor,
                 readDescriptor(elf, family, symbol.name));
-    Kernel kernel{name.str(), descriptor, usageOf(elf, functions, name)};
-    KILN_TRY(checkDescriptor(compilation.artifact.bytes.str(), family, kernel));
-    kernels[symbol.name] = kernel;
+    inOrder.push_back(&kernels[symbol.name]);
+    *inOrder.back() = {name.str(), descriptor, blocks.lookup(name)};
   }
+  InstructionsByFunction functions = groupByFunction(elf, instructions);
+  if (origin)
+    KILN_TRY(recallOrigin(kernels, elf, functions, *origin));
+  KILN_ASSIGN(FunctionPointers pointers, FunctionPointers::read(elf));
+  for (Kernel *kernel : inOrder) {
+    kernel->usage = usageOf(elf, functions, pointers, *kernel);
+    KILN_TRY(checkDescriptor(source, family, *kernel));
+  }
+  return kernels;
+}
 
+llvm::Expected<Blob> reconcileEdits(const Compilation &compilation,
+                                    const Assembled &assembled) {
+  Blob object = assembled.object;
+  KILN_ASSIGN(Elf elf, Elf::read(object.str()));
+  KILN_ASSIGN(std::optional<Origin> origin, Origin::read(elf));
+  if (origin) {
+    KILN_ASSIGN(object, addExtraBits(object, elf, *origin));
+    KILN_ASSIGN(elf, Elf::read(object.str()));
+  }
+  KILN_ASSIGN(llvm::StringMap<Kernel> kernels,
+              checkKernels(compilation, elf, assembled.instructions, origin));
+
+  const Target &target = compilation.target;
   auto follow = [&](llvm::msgpack::Document &document) -> llvm::Expected<bool> {
-    KILN_ASSIGN(bool changed, followTarget(document, compilation.target));
-    // The assembler has verified the metadata's shape.
-    for (llvm::msgpack::DocNode &entry :
-         document.getRoot().getMap()["amdhsa.kernels"].getArray(true)) {
-      auto kernel = kernels.find(MetadataNode(entry)[".symbol"].string());
-      if (kernel != kernels.end())
-        changed |= followKernel(entry.getMap(), elf, family, kernel->second);
-    }
+    KILN_ASSIGN(bool changed,
+                followTarget(document, target, origin.has_value()));
+    for (const auto &[symbol, entry] : kernelEntries(document))
+      if (auto kernel = kernels.find(symbol); kernel != kernels.end())
+        changed |= followKernel(entry.asMap(), elf, target.amd->family,
+                                kernel->second);
     return changed;
   };
-  return editMetadata(assembled.object, follow);
+  return editMetadata(object, follow);
 }
 
 } // namespace kiln

@@ -1,6 +1,5 @@
 #include "Codegen/InstructionTracer.h"
 
-#include "llvm/ADT/StringExtras.h"
 #include "llvm/MC/MCAssembler.h"
 #include "llvm/MC/MCExpr.h"
 #include "llvm/MC/MCInst.h"
@@ -26,14 +25,12 @@ SourcePosition positionOf(const llvm::SourceMgr &sources,
           id == sources.getMainFileID() ? line - 1 : line, column};
 }
 
-/// Names look like "VGPR7", "VGPR7_HI16" or "SGPR4_SGPR5".
-static void noteRegister(StringRef name, TracedInstruction &instruction) {
-  constexpr StringRef prefixes[RegisterFileCount] = {"VGPR", "AGPR", "SGPR"};
-  for (StringRef part : llvm::split(name, '_'))
-    for (auto [prefix, count] : llvm::zip(prefixes, instruction.registers))
-      if (unsigned index = 0;
-          part.starts_with(prefix) && !part.substr(4).getAsInteger(10, index))
-        count = std::max(count, index + 1);
+const RegisterCounts &InstructionTracer::countsOf(llvm::MCRegister reg) const {
+  auto [entry, isNew] = registerCounts.try_emplace(reg.id());
+  if (isNew)
+    entry->second =
+        RegisterCounts::of(tables.getMCRegisterInfo()->getName(reg));
+  return entry->second;
 }
 
 static void noteSymbols(const llvm::MCExpr &expression,
@@ -68,8 +65,7 @@ void InstructionTracer::encodeInstruction(
                  opcode.starts_with("S_SET_PC");
   for (const llvm::MCOperand &operand : instruction) {
     if (operand.isReg())
-      noteRegister(tables.getMCRegisterInfo()->getName(operand.getReg()),
-                   entry);
+      entry.registers.add(countsOf(operand.getReg()));
     else if (operand.isExpr())
       noteSymbols(*operand.getExpr(), entry);
   }

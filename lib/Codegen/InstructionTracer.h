@@ -39,6 +39,8 @@ public:
   std::vector<TracedInstruction> finish();
 
 private:
+  const RegisterCounts &countsOf(llvm::MCRegister reg) const;
+
   std::unique_ptr<llvm::MCCodeEmitter> encoder;
   const llvm::TargetMachine &tables;
   const llvm::SourceMgr &sources;
@@ -46,6 +48,7 @@ private:
   // The interface is const.
   mutable std::vector<TracedInstruction> traced;
   mutable std::vector<const llvm::MCFragment *> fragments;
+  mutable llvm::DenseMap<unsigned, RegisterCounts> registerCounts;
 };
 
 } // namespace kiln

@@ -1,7 +1,7 @@
 // The `binary` stage for AMD: lld, inside this process and without files.
 
 #include "Binary/CodeObject.h"
-#include "Binary/Metadata.h"
+#include "Binary/Origin.h"
 #include "Codegen/LlvmDiagnostics.h"
 #include "Codegen/Stages.h"
 #include "Support/Files.h"
@@ -88,13 +88,62 @@ static llvm::Expected<Blob> runLld(std::vector<std::string> arguments,
   return Blob(readAll(output.get()).value_or(""));
 }
 
+/// A linker script that puts the sections of `object` as far apart as they
+/// were, since code holds those distances. One that no longer fits moves by
+/// whole pages, and takes the later ones along.
+static std::string scriptKeepingLayout(const Elf &object,
+                                       const Origin &origin) {
+  using namespace llvm::ELF;
+  constexpr uint64_t pageSize = 4096;
+  std::string script = "SECTIONS {\n  . = SIZEOF_HEADERS;\n";
+  for (StringRef name :
+       {".note", ".dynsym", ".gnu.hash", ".hash", ".dynstr", ".rela.dyn"})
+    script += text("  {0} : {{ *({0}) }\n", name);
+  const Origin::Section *previous = nullptr;
+  uint64_t previousAccess = 0;
+  for (const Origin::Section &section : origin.sections) {
+    const Elf::Section *found = object.findSection(section.name);
+    bool isDynamic = section.name == ".dynamic";
+    if ((!isDynamic && (!found || found->header->sh_size == 0)) ||
+        !llvm::all_of(section.name, [](char letter) {
+          return llvm::isAlnum(letter) || letter == '.' || letter == '_';
+        }))
+      continue;
+    uint64_t access =
+        isDynamic ? SHF_WRITE
+                  : found->header->sh_flags & (SHF_WRITE | SHF_EXECINSTR);
+    std::string wanted = previous ? text("(ADDR({0}) + {1})", previous->name,
+                                         section.address - previous->address)
+                                  : std::to_string(section.address);
+    std::string lowest =
+        access == previousAccess ? "." : text("ALIGN({0})", pageSize);
+    script += text(
+        "  {0} ALIGN({1} + ALIGN(MAX({2}, {1}) - {1}, {3}), {4}) : {{ *({0}) "
+        "}\n",
+        section.name, wanted, lowest, pageSize,
+        isDynamic ? 8 : std::max<uint64_t>(found->header->sh_addralign, 1));
+    previous = &section;
+    previousAccess = access;
+  }
+  return script + "}\n";
+}
+
 llvm::Error linkCodeObject(Compilation &compilation) {
   KILN_ASSIGN(std::vector<Blob> objects, collectObjects(compilation));
   std::vector<std::string> arguments = {"ld.lld", "-shared", "--threads=1",
                                         "--no-demangle", "--error-limit=0"};
-  if (!compilation.options.flag(Option::AllowUndefined))
+  KILN_ASSIGN(Elf first, Elf::read(objects[0].str()));
+  KILN_ASSIGN(std::optional<Origin> origin, Origin::read(first));
+  if (!compilation.options.flag(Option::AllowUndefined) &&
+      !(origin && origin->hasUndefinedSymbols))
     arguments.emplace_back("--no-undefined");
   std::vector<Descriptor> inputs;
+  if (origin && !origin->sections.empty() && objects.size() == 1) {
+    KILN_ASSIGN(Descriptor script,
+                createMemoryFile(scriptKeepingLayout(first, *origin)));
+    arguments.push_back("--script=" + descriptorPath(script.get()));
+    inputs.push_back(std::move(script));
+  }
   for (const Blob &object : objects) {
     KILN_ASSIGN(Descriptor input, createMemoryFile(object.str()));
     arguments.push_back(descriptorPath(input.get()));

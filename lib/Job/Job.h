@@ -118,12 +118,14 @@ struct Job {
   std::vector<std::string> includeFolders;
   /// For `Embed`.
   std::vector<GpuObject> objects;
+  /// For `Disassemble`: the symbols of the kernels to take; none means all.
+  std::vector<std::string> kernels;
   Tools tools;
 
   auto fields() {
     return std::tie(task, targets, options, input, sourceName, first, last,
                     wanted, bitcode, partition, links, replacement,
-                    includeFolders, objects, tools);
+                    includeFolders, objects, kernels, tools);
   }
 };
 
@@ -196,17 +198,19 @@ struct JobResult {
   std::vector<ImportedModule> modules;
   std::vector<ModulePart> parts;
   std::vector<FileRead> filesRead;
-  /// What `Embed`, or a run of clang, made.
+  /// What `Embed`, `Disassemble` or a run of clang made.
   Blob output;
   bool replaced = false;
   /// The worker's state is in doubt, so it must not get another job.
   bool retireWorker = false;
+  /// A signal stopped the job, which is a fault of the compiler's own.
+  bool crashed = false;
   /// It depends on more than its job and `filesRead`, so it is not cached.
   bool irreproducible = false;
 
   auto fields() {
     return std::tie(diagnostics, log, timings, products, kernelNames, modules,
-                    parts, filesRead, output, replaced, retireWorker);
+                    parts, filesRead, output, replaced, retireWorker, crashed);
   }
 
   bool failed() const { return hasError(diagnostics); }

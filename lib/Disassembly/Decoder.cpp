@@ -1,0 +1,134 @@
+#include "Disassembly/Decoder.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/ADT/StringSwitch.h"
+#include "llvm/MC/MCInst.h"
+
+using llvm::StringRef;
+using llvm::support::endian::read32le;
+
+namespace kiln::disassembly {
+
+Decoder::Decoder(const Target &target, unsigned waveSize, unsigned version)
+    : code(target, waveSize, version), context(code.createContext()),
+      disassembler(
+          code.backEnd.createMCDisassembler(*code.subtarget, *context)),
+      printer(code.backEnd.createMCInstPrinter(
+          code.triple, 0, *code.syntax, *code.instructions, *code.registers)) {}
+
+static Instruction::Kind kindOf(StringRef opcode,
+                                const llvm::MCInstrDesc &description) {
+  if (!opcode.starts_with("S_"))
+    return Instruction::Plain;
+  if (llvm::any_of(description.operands(), [](const auto &operand) {
+        return operand.OperandType == llvm::MCOI::OPERAND_PCREL;
+      }))
+    return Instruction::Branch;
+  return llvm::StringSwitch<Instruction::Kind>(opcode)
+      .StartsWith("S_GETPC_B64", Instruction::GetPc)
+      .StartsWith("S_SETPC_B64", Instruction::Jump)
+      .StartsWith("S_SWAPPC_B64", Instruction::Jump)
+      .StartsWith("S_ENDPGM", Instruction::Jump)
+      .StartsWith("S_ADD_PC_I64", Instruction::AddToPc)
+      .StartsWith("S_SEXT_I32_I16", Instruction::SignExtend)
+      .StartsWith("S_ADD_U32", Instruction::Add)
+      .StartsWith("S_ADDC_U32", Instruction::AddCarry)
+      .StartsWith("S_SUB_U32", Instruction::Subtract)
+      .StartsWith("S_SUBB_U32", Instruction::SubtractBorrow)
+      .StartsWith("S_ADD_U64", Instruction::Add64)
+      .Default(Instruction::Plain);
+}
+
+/// The size of an instruction that LLVM does not know, going by the encoding
+/// that its top bits select. A wrong guess loses no bytes.
+static size_t guessSize(StringRef code, unsigned generation) {
+  constexpr unsigned literal = 255;
+  unsigned encoding = read32le(code.data()) >> 26;
+  if (encoding < 0b110000 || code.size() < 8)
+    return 4;
+  if (code.size() < 12 || generation < 10)
+    return 8;
+  // VBUFFER, VIMAGE, VSAMPLE and VFLAT.
+  if (generation >= 12 &&
+      llvm::is_contained({0b110001U, 0b110100U, 0b111001U, 0b111011U},
+                         encoding))
+    return 12;
+  uint32_t sources = read32le(code.data() + 4);
+  bool isVop3 = encoding == 0b110101 || encoding == 0b110011;
+  for (unsigned shift : {0, 9, 18})
+    if (isVop3 && (sources >> shift & 0x1FF) == literal)
+      return 12;
+  return 8;
+}
+
+Instruction Decoder::describe(StringRef bytes) const {
+  llvm::MCInst decoded;
+  uint64_t size = 0;
+  if (disassembler->getInstruction(decoded, size,
+                                   llvm::arrayRefFromStringRef(bytes), 0,
+                                   llvm::nulls()) == llvm::MCDisassembler::Fail)
+    return {.size = static_cast<uint8_t>(guessSize(bytes, code.generation))};
+
+  const llvm::MCInstrDesc &description =
+      code.instructions->get(decoded.getOpcode());
+  Instruction instruction{
+      kindOf(code.instructions->getName(decoded.getOpcode()), description),
+      static_cast<uint8_t>(size)};
+  for (auto [index, operand] : llvm::enumerate(decoded)) {
+    if (!operand.isReg())
+      continue;
+    instruction.registers.add(
+        RegisterCounts::of(code.registers->getName(operand.getReg())));
+    if (index < std::min<size_t>(description.getNumDefs(), 2))
+      instruction.written[index] = operand.getReg();
+  }
+  return instruction;
+}
+
+Decoder::Entry &Decoder::find(StringRef bytes) {
+  uint8_t &size = likelySize[read32le(bytes.data())];
+  if (auto found = known.find(bytes.take_front(size));
+      found != known.end() && found->second.kind != Instruction::Unknown)
+    return *found;
+  Instruction instruction = describe(bytes);
+  size = instruction.size;
+  return *known.try_emplace(bytes.take_front(size), std::move(instruction))
+              .first;
+}
+
+const Instruction &Decoder::decodeForText(StringRef bytes) {
+  Entry &entry = find(bytes);
+  if (entry.second.kind == Instruction::Unknown || !entry.second.text.empty())
+    return entry.second;
+  llvm::MCInst decoded;
+  uint64_t size = 0;
+  disassembler->getInstruction(
+      decoded, size, llvm::arrayRefFromStringRef(bytes), 0, llvm::nulls());
+  llvm::SmallString<128> printed;
+  llvm::raw_svector_ostream stream(printed);
+  printer->printInst(&decoded, 0, "", *code.subtarget, stream);
+  std::ranges::replace(printed, '\n', ' ');
+  entry.second.text = printed.str().trim();
+  unspelled.push_back(&entry);
+  return entry.second;
+}
+
+void Decoder::spellAll(const MachineCode &assembler) {
+  std::vector<StringRef> lines;
+  lines.reserve(unspelled.size());
+  for (const Entry *entry : unspelled)
+    lines.push_back(entry->second.text);
+  assembler.encodeLines(lines, [&](size_t line, StringRef bytes) {
+    unspelled[line]->second.reencodes = bytes == unspelled[line]->first();
+  });
+  unspelled.clear();
+}
+
+bool Decoder::overwrites(const Instruction &instruction,
+                         llvm::MCRegister reg) const {
+  return llvm::any_of(instruction.written, [&](llvm::MCRegister written) {
+    return written && code.registers->regsOverlap(written, reg);
+  });
+}
+
+} // namespace kiln::disassembly

@@ -1,0 +1,93 @@
+#pragma once
+
+#include "Binary/Origin.h"
+#include "Disassembly/MachineCode.h"
+
+#include "llvm/ADT/StringMap.h"
+#include "llvm/MC/MCDisassembler/MCDisassembler.h"
+#include "llvm/MC/MCInstPrinter.h"
+
+namespace kiln::disassembly {
+
+/// What some bytes mean, wherever they are.
+struct Instruction {
+  /// The instructions that take part in pc-relative addressing.
+  enum Kind : uint8_t {
+    Unknown,
+    Plain,
+    Branch,
+    /// To an address in registers, or out of the program.
+    Jump,
+    AddToPc,
+    GetPc,
+    SignExtend,
+    Add,
+    AddCarry,
+    Subtract,
+    SubtractBorrow,
+    Add64,
+  };
+  Kind kind = Unknown;
+  uint8_t size = 0;
+  /// Set by `Decoder::spellAll`: whether `text` assembles to the same bytes.
+  bool reencodes = false;
+  RegisterCounts registers = {};
+  std::array<llvm::MCRegister, 2> written;
+  std::string text;
+};
+
+/// Decodes for one chip and wave size. Code repeats itself so much that each
+/// distinct instruction is decoded, printed and checked only once.
+class Decoder {
+public:
+  Decoder(const Target &target, unsigned waveSize, unsigned version);
+
+  /// The instruction that `code`, of four bytes or more, starts with.
+  const Instruction &decode(llvm::StringRef code) { return find(code).second; }
+  /// The same, and has `spellAll` fill in its text.
+  const Instruction &decodeForText(llvm::StringRef code);
+  /// `assembler` is what the text has to satisfy.
+  void spellAll(const MachineCode &assembler);
+
+  bool overwrites(const Instruction &instruction, llvm::MCRegister reg) const;
+  const MachineCode &machine() const { return code; }
+
+private:
+  using Entry = llvm::StringMapEntry<Instruction>;
+  Entry &find(llvm::StringRef code);
+  Instruction describe(llvm::StringRef code) const;
+
+  MachineCode code;
+  std::unique_ptr<llvm::MCContext> context;
+  std::unique_ptr<llvm::MCDisassembler> disassembler;
+  std::unique_ptr<llvm::MCInstPrinter> printer;
+
+  /// The size of the latest instruction with each first word.
+  llvm::DenseMap<uint64_t, uint8_t> likelySize;
+  llvm::StringMap<Instruction, llvm::BumpPtrAllocator> known;
+  std::vector<Entry *> unspelled;
+};
+
+/// The decoders for the wave sizes of one code object.
+class Decoders {
+public:
+  Decoders(const Target &target, unsigned version)
+      : target(target), version(version) {}
+
+  Decoder &operator[](unsigned waveSize) {
+    return bySize.try_emplace(waveSize, target, waveSize, version)
+        .first->second;
+  }
+  void spellAll(unsigned assemblerWaveSize) {
+    const MachineCode &assembler = (*this)[assemblerWaveSize].machine();
+    for (auto &[size, decoder] : bySize)
+      decoder.spellAll(assembler);
+  }
+
+private:
+  Target target;
+  unsigned version;
+  std::map<unsigned, Decoder> bySize;
+};
+
+} // namespace kiln::disassembly
