@@ -60,6 +60,7 @@ def compare(chip, target, scale, tile):
     if target.backend == "cuda":
         # Triton writes PTX for its own ptxas, which may be newer than the one kiln would find.
         options["ptxas"] = get_ptxas(target.arch).path
+        options["ptxas_option"] = ["--regAllocOptLevel=2", "-lineinfo"]  # As Triton 3.9 passes.
 
     print(f"\n{f'{chip}, {tile}x{tile}, scale {scale}':<28}registers      spills    stack")
     own = kiln.info(made.asm[binary]).kernels["matmul"]

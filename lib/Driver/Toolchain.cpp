@@ -169,7 +169,8 @@ Search Toolchain::cudaRoot() const {
   Paths roots = cudaRoots();
   for (const std::string &wheels : cudaWheelRoots())
     if (!llvm::all_of(
-            under({wheels}, {"bin/ptxas", "include/crt", "include/cccl"}),
+            under({wheels}, {"bin/ptxas", "include/crt", "include/cccl",
+                             "include/curand_mtgp32_kernel.h"}),
             exists) &&
         !options.has(Option::CudaPath))
       std::erase(roots, wheels);

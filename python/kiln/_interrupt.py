@@ -1,7 +1,10 @@
 """Lets Ctrl-C through while the library works."""
 
 import _thread
+import os
 import threading
+import time
+from collections import deque
 from collections.abc import Callable
 from typing import TypeVar
 
@@ -10,6 +13,21 @@ T = TypeVar("T")
 # A signal that another thread takes does not wake the main one, so that has to look.
 _LOOK_SECONDS = 0.05
 _STOP_SECONDS = 2.0
+
+# The system's IDs of the last threads whose work is done.
+_ending: deque[int] = deque(maxlen=8)
+
+
+def _let_threads_end() -> None:
+    """From Python 3.12, `fork` warns of any other thread, even one that is about to go."""
+    deadline = time.monotonic() + _LOOK_SECONDS
+    for thread in tuple(_ending):
+        while os.path.exists(f"/proc/self/task/{thread}") and time.monotonic() < deadline:
+            time.sleep(1e-4)
+    _ending.clear()
+
+
+os.register_at_fork(before=_let_threads_end)
 
 
 def interruptibly(work: Callable[[], T], cancel: Callable[[], object]) -> T:
@@ -30,6 +48,7 @@ def interruptibly(work: Callable[[], T], cancel: Callable[[], object]) -> T:
             results.append(work())
         except BaseException as error:
             errors.append(error)
+        _ending.append(_thread.get_native_id())
         done.release()
 
     try:

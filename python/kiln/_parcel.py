@@ -7,9 +7,11 @@ import hashlib
 import json
 import os
 import re
+import shutil
 import socket
 import tempfile
 from collections.abc import Iterable
+from multiprocessing.util import Finalize
 from typing import TypeVar, cast
 
 from ._errors import CompileError, ToolchainError
@@ -69,14 +71,17 @@ def _find_headers(sources: Iterable[Input], folders: list[str]) -> dict[str, byt
 
 
 @functools.cache
-def _scratch_folder(pid: int) -> tempfile.TemporaryDirectory[str]:
+def _scratch_folder(pid: int) -> str:
     """One for each process, which goes when that exits."""
-    return tempfile.TemporaryDirectory(prefix=f"kiln-files-{pid}-")
+    folder = tempfile.mkdtemp(prefix=f"kiln-files-{pid}-")
+    # Unlike atexit, this also runs in the processes of a pool, and not in a forked child.
+    Finalize(None, shutil.rmtree, (folder, True), exitpriority=0)
+    return folder
 
 
 def _store(data: bytes, name: str) -> str:
     """A file with `data`. Its path follows from that, which keeps the node's cache working."""
-    folder = os.path.join(_scratch_folder(os.getpid()).name, hashlib.sha256(data).hexdigest())
+    folder = os.path.join(_scratch_folder(os.getpid()), hashlib.sha256(data).hexdigest())
     path = os.path.join(folder, os.path.basename(name))
     if not os.path.exists(path):
         os.makedirs(folder, exist_ok=True)

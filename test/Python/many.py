@@ -33,13 +33,13 @@ def variant(number):
 
 def settle(folder, variables):
     os.chdir(folder)
-    os.environ.update(variables, KILN_CACHE_DIR=f"{folder}/cache")
+    os.environ.update(variables, KILN_CACHE_DIR=f"{folder}/cache", TMPDIR=folder)
 
 
 def node(**variables):
     """A process in another folder, where no relative path of this one's leads anywhere."""
     Path("node").mkdir(exist_ok=True)
-    context = multiprocessing.get_context("spawn")
+    context = multiprocessing.get_context("forkserver")
     return ProcessPoolExecutor(1, context, settle, (os.path.abspath("node"), variables))
 
 
@@ -111,6 +111,8 @@ def jobs_carry_their_files():
         raises(kiln.CompileError, "job 0: k.cl:1:", lambda: list(broken))
         write("include/deep/factor.h", "#define FACTOR 7\n")
         (edited,) = kiln.compile_many(jobs[:1], remote, target="gfx942")
+        assert list(Path("node").glob("kiln-files-*"))
+    assert not list(Path("node").glob("kiln-files-*"))
     assert edited.binary != expected[0]
     assert edited.binary == kiln.compile(Path("src/scale.cpp"), target="gfx942", **hip).binary
 
