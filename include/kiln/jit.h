@@ -35,6 +35,9 @@ KILN_CHECKED const char *
 kiln_device_open(kiln_session *session, const char *name, kiln_device **device);
 /* Like kiln_module_destroy, this takes NULL. */
 KILN_API void kiln_device_destroy(kiln_device *device);
+/* From any thread: makes the device's loads and emulated launches that are in
+ * progress fail soon. Later ones are not affected. */
+KILN_API void kiln_device_cancel(kiln_device *device);
 /* "emu:gfx942" and "gfx942". They last as long as the handle. */
 KILN_API const char *kiln_device_name(const kiln_device *device);
 KILN_API const char *kiln_device_target(const kiln_device *device);

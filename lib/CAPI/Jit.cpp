@@ -64,6 +64,8 @@ const char *kiln_device_open(kiln_session *session, const char *name,
 
 void kiln_device_destroy(kiln_device *device) { delete device; }
 
+void kiln_device_cancel(kiln_device *device) { device->device->cancel(); }
+
 const char *kiln_device_name(const kiln_device *device) {
   return device->device->name.c_str();
 }

@@ -23,7 +23,8 @@ public:
   virtual std::optional<Span> findVariable(const std::string &name) = 0;
   /// `arguments` are as `Kernel::pack` lays them out.
   virtual llvm::Error launch(const Kernel &kernel, const LaunchShape &shape,
-                             llvm::StringRef arguments) = 0;
+                             llvm::StringRef arguments,
+                             const std::atomic<bool> &cancelled) = 0;
 };
 
 /// One device. Thread-safe. No size is 0.

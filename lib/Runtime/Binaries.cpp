@@ -32,6 +32,7 @@ private:
 
   const Device &device;
   const LoadRequest &request;
+  std::shared_ptr<const std::atomic<bool>> cancelled = device.cancellation();
   Binaries found;
 };
 
@@ -205,7 +206,7 @@ llvm::Error Loader::take(llvm::ArrayRef<Candidate> group, bool hasOthers) {
   Request compilation{.action = "compile",
                       .options = request.options.only(ForCompile),
                       .scope = request.scope,
-                      .cancelled = device.cancelled,
+                      .cancelled = cancelled.get(),
                       .load = &settings};
   Options &options = compilation.options;
   settings.irOptions = variables.options;

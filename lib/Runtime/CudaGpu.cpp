@@ -93,7 +93,8 @@ public:
   }
 
   llvm::Error launch(const Kernel &kernel, const LaunchShape &shape,
-                     llvm::StringRef arguments) override {
+                     llvm::StringRef arguments,
+                     const std::atomic<bool> &) override {
     KILN_ASSIGN(CUfunc_st * function, prepare(kernel, shape));
     llvm::SmallVector<void *> pointers;
     for (const Parameter &parameter : kernel.parameters)

@@ -26,7 +26,7 @@ static llvm::Error openBackend(Device &device, const Options &options) {
                 Target::parse(which.empty()
                                   ? Device::defaultName.split(':').second
                                   : which));
-    KILN_ASSIGN(auto gpu, EmulatedGpu::open(target, options, device.cancelled));
+    KILN_ASSIGN(auto gpu, EmulatedGpu::open(target, options));
     device.emulator = gpu.get();
     device.backend = std::move(gpu);
     return llvm::Error::success();
@@ -42,15 +42,26 @@ static llvm::Error openBackend(Device &device, const Options &options) {
 
 llvm::Expected<std::shared_ptr<Device>>
 Device::open(std::shared_ptr<Session> session, StringRef name,
-             const std::atomic<bool> *cancelled) {
+             const std::atomic<bool> *interrupted) {
   KILN_ASSIGN(Options options, session->effectiveOptions({}));
   if (name.empty())
     name = options.text(Option::Device);
-  auto device = std::make_shared<Device>(
-      Device{(name.empty() ? StringRef(defaultName) : name).trim().lower(),
-             std::move(session), cancelled});
+  auto device = std::make_shared<Device>();
+  device->name = name.empty() ? defaultName.str() : name.trim().lower();
+  device->session = std::move(session);
+  device->interrupted = interrupted;
   KILN_TRY(openBackend(*device, options));
   return device;
+}
+
+void Device::cancel() {
+  std::scoped_lock lock(mutex);
+  *std::exchange(cancelled, std::make_shared<std::atomic<bool>>()) = true;
+}
+
+std::shared_ptr<const std::atomic<bool>> Device::cancellation() const {
+  std::scoped_lock lock(mutex);
+  return {cancelled, interrupted ? interrupted : cancelled.get()};
 }
 
 } // namespace kiln

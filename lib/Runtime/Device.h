@@ -8,23 +8,34 @@ namespace kiln {
 class EmulatedGpu;
 
 /// A backend, with the session that compiles for it. Thread-safe.
-struct Device {
+class Device {
+public:
   static constexpr llvm::StringLiteral defaultName = "emu:gfx942";
 
   /// An empty `name` means the session's `device` option, else the default.
-  /// `cancelled` stops compiles and emulated launches.
+  /// Once `interrupted` is set, compiles and emulated launches fail.
   static llvm::Expected<std::shared_ptr<Device>>
   open(std::shared_ptr<Session> session, llvm::StringRef name,
-       const std::atomic<bool> *cancelled = nullptr);
+       const std::atomic<bool> *interrupted = nullptr);
 
   const Target &target() const { return backend->target; }
 
+  /// Stops the compiles and emulated launches that are in progress.
+  void cancel();
+  /// What one of them watches.
+  std::shared_ptr<const std::atomic<bool>> cancellation() const;
+
   std::string name;
   std::shared_ptr<Session> session;
-  const std::atomic<bool> *cancelled = nullptr;
   std::unique_ptr<Backend> backend;
   /// The backend, if it is the emulator.
   EmulatedGpu *emulator = nullptr;
+
+private:
+  const std::atomic<bool> *interrupted = nullptr;
+  mutable std::mutex mutex;
+  std::shared_ptr<std::atomic<bool>> cancelled =
+      std::make_shared<std::atomic<bool>>();
 };
 
 } // namespace kiln

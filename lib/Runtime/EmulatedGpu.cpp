@@ -36,7 +36,8 @@ public:
   }
 
   llvm::Error launch(const Kernel &kernel, const LaunchShape &shape,
-                     llvm::StringRef arguments) override {
+                     llvm::StringRef arguments,
+                     const std::atomic<bool> &cancelled) override {
     std::scoped_lock lock(gpu.busy);
     std::string fault =
         program->launch({.kernel = kernel.name(),
@@ -46,7 +47,7 @@ public:
                          .arguments = arguments,
                          .threads = gpu.threads,
                          .timeoutSeconds = gpu.timeoutSeconds,
-                         .cancelled = gpu.cancelled});
+                         .cancelled = &cancelled});
     return fault.empty() ? llvm::Error::success() : fail("{0}", fault);
   }
 
@@ -57,8 +58,7 @@ private:
 };
 
 llvm::Expected<std::unique_ptr<EmulatedGpu>>
-EmulatedGpu::open(const Target &target, const Options &options,
-                  const std::atomic<bool> *cancelled) {
+EmulatedGpu::open(const Target &target, const Options &options) {
   constexpr double defaultSeconds = 600;
   if (!target.amd)
     return fail("the emulator runs AMD code only, and {0} is an NVIDIA chip",
@@ -75,7 +75,7 @@ EmulatedGpu::open(const Target &target, const Options &options,
   if (!gpu->machine)
     return fail("{0}", problem);
   gpu->target = target;
-  gpu->cancelled = cancelled;
+
   gpu->threads = options.integer(Option::Jobs).value_or(availableCores());
   gpu->timeoutSeconds =
       options.number(Option::Timeout).value_or(defaultSeconds);

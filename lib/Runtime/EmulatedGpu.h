@@ -13,8 +13,7 @@ class EmulatedGpu final : public Backend {
 public:
   /// `jobs` and `timeout` are the options that count.
   static llvm::Expected<std::unique_ptr<EmulatedGpu>>
-  open(const Target &target, const Options &options,
-       const std::atomic<bool> *cancelled);
+  open(const Target &target, const Options &options);
   ~EmulatedGpu() override;
 
   llvm::Expected<std::unique_ptr<LoadedImage>>
@@ -47,7 +46,6 @@ private:
   std::unique_ptr<emulator::Machine> machine;
   unsigned threads = 1;
   double timeoutSeconds = 0;
-  const std::atomic<bool> *cancelled = nullptr;
   /// Held during a launch, so that no memory goes away under it.
   std::recursive_mutex busy;
   std::map<Address, Region> regions;

@@ -111,7 +111,8 @@ public:
   }
 
   llvm::Error launch(const Kernel &kernel, const LaunchShape &shape,
-                     llvm::StringRef arguments) override {
+                     llvm::StringRef arguments,
+                     const std::atomic<bool> &) override {
     // HIP would cut the product down to 32 bits.
     for (auto [groups, threads] : llvm::zip(shape.grid, shape.block))
       if (uint64_t(groups) * threads > UINT32_MAX)

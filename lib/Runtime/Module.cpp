@@ -105,9 +105,10 @@ llvm::Expected<Span> Module::findVariable(const std::string &name) {
 
 llvm::Error Module::launch(const Kernel &kernel, const LaunchShape &shape,
                            StringRef arguments) {
+  auto cancelled = device->cancellation();
   KILN_TRY(kernel.checkShape(shape));
   KILN_ASSIGN(LoadedImage * image, loaded(kernel.image));
-  return image->launch(kernel, shape, arguments);
+  return image->launch(kernel, shape, arguments, *cancelled);
 }
 
 } // namespace kiln
