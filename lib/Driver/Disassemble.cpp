@@ -16,14 +16,19 @@ using llvm::StringRef;
 
 namespace kiln {
 
-/// The newest PTX beside `cubin` that could have been its source.
-static const FoundImage *ptxFor(const OpenedBinary &binary,
-                                const FoundImage &cubin) {
+const FoundImage *ptxFor(const OpenedBinary &binary, const FoundImage &cubin) {
+  const Container *fatbin = cubin.place.container.get();
+  if (cubin.format != Format::Cubin || !cubin.target || !fatbin ||
+      fatbin->kind != ContainerKind::Fatbin)
+    return nullptr;
+  // A container's images have consecutive numbers.
+  size_t reach = fatbin->entries.size();
+  size_t first = cubin.number - std::min(cubin.number, reach);
   const FoundImage *best = nullptr;
-  for (const FoundImage &image : binary.images)
-    if (image.format == Format::Ptx && image.target && cubin.target &&
-        image.place.container == cubin.place.container &&
-        cubin.place.container->kind == ContainerKind::Fatbin &&
+  for (const FoundImage &image :
+       llvm::ArrayRef(binary.images).drop_front(first).take_front(2 * reach))
+    if (image.format == Format::Ptx && image.target && image.target->nvidia &&
+        image.place.container.get() == fatbin &&
         canBuildAs(Format::Ptx, *image.target, *cubin.target) &&
         (!best || image.target->nvidia->sm > best->target->nvidia->sm))
       best = &image;
@@ -38,8 +43,7 @@ chooseImages(const Context &context, const OpenedBinary &binary) {
   std::map<size_t, FoundImage> chosen;
   for (const FoundImage &image : selected) {
     const FoundImage *ptx = nullptr;
-    if (image.format == Format::Cubin && !wantsSass &&
-        !context.options.has(Option::Image))
+    if (!wantsSass && !context.options.has(Option::Image))
       ptx = ptxFor(binary, image);
     if (!wantsSass || image.format == Format::Cubin)
       chosen.try_emplace((ptx ? *ptx : image).number, ptx ? *ptx : image);

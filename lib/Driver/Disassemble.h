@@ -1,6 +1,6 @@
 #pragma once
 
-#include "Driver/Context.h"
+#include "Driver/Selection.h"
 
 namespace kiln {
 
@@ -19,6 +19,10 @@ struct ImageText {
 llvm::Expected<ImageText> imageAsText(const Context &context,
                                       const Artifact &image,
                                       llvm::ArrayRef<std::string> kernels = {});
+
+/// The newest PTX in the fatbin of `cubin` that could have been its source;
+/// null if there is none, or if it is no cubin.
+const FoundImage *ptxFor(const OpenedBinary &binary, const FoundImage &cubin);
 
 /// Runs `job`. Its warnings are appended, and its errors are the error. Neither
 /// names the job's input.

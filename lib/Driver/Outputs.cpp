@@ -11,10 +11,30 @@ using llvm::StringRef;
 namespace kiln {
 
 static bool isAnInput(const Request &request, const std::string &path) {
+  std::vector<std::string> inputs = request.options.list(Option::With);
+  for (const Input &input : request.inputs)
+    if (!input.bytes)
+      inputs.push_back(input.name);
   return fs::is_regular_file(path) &&
-         llvm::any_of(request.inputs, [&](const Input &input) {
-           return !input.bytes && fs::equivalent(input.name, path);
+         llvm::any_of(inputs, [&](const std::string &input) {
+           return fs::equivalent(input, path);
          });
+}
+
+/// As `cp -p` does, it drops the set-ID bits if the owner is another.
+static llvm::Error copyMode(const std::string &from, const std::string &to) {
+  fs::file_status source;
+  fs::file_status copy;
+  if (fs::status(from, source) || fs::status(to, copy) ||
+      !fs::is_regular_file(source) || !fs::is_regular_file(copy))
+    return llvm::Error::success();
+  bool hasSameOwner = source.getUser() == copy.getUser() &&
+                      source.getGroup() == copy.getGroup();
+  if (std::error_code error = fs::setPermissions(
+          to,
+          source.permissions() & (hasSameOwner ? fs::all_perms : fs::all_all)))
+    return failIn(to, "cannot set the permissions: {0}", error.message());
+  return llvm::Error::success();
 }
 
 static std::string pathOf(const Context &context, const OutputFile &file,
@@ -71,9 +91,12 @@ llvm::Error writeOutputs(const Context &context,
     KILN_TRY(add(context.options.text(Option::Depfile).str(),
                  Blob(writeDepfile(paths, prerequisites)), false));
   KILN_TRY(transaction.commit());
-  for (auto [file, path] : llvm::zip(files, paths))
+  for (auto [file, path] : llvm::zip(files, paths)) {
+    if (!file.modeFrom.empty())
+      KILN_TRY(copyMode(file.modeFrom, path));
     for (size_t module : file.modules)
       result.report.modules[module].output = path;
+  }
   result.written = std::move(paths);
   return llvm::Error::success();
 }

@@ -17,6 +17,8 @@ struct OutputFile {
   /// The modules of the report that it holds.
   std::vector<size_t> modules;
   bool executable = false;
+  /// A file whose permissions it gets.
+  std::string modeFrom;
 };
 
 /// Writes all of `files` where the request says, or none. `prerequisites`
