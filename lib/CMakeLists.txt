@@ -22,9 +22,11 @@ kiln_library(Disassembly kilnBinary LLVMCompiler)
 kiln_library(Runtime kilnDriver)
 add_subdirectory(Emulator)
 
-target_precompile_headers(kilnSupport PRIVATE <llvm/ADT/StringExtras.h>
+set(headers <llvm/ADT/StringExtras.h>
   <llvm/Support/Error.h> <llvm/Support/FormatVariadic.h> <llvm/Support/JSON.h>
   <llvm/Support/FileSystem.h> <llvm/Object/ELF.h> <chrono> <map> <mutex>)
+set(KILN_COMMON_HEADERS ${headers} PARENT_SCOPE)
+target_precompile_headers(kilnSupport PRIVATE ${headers})
 foreach(folder Target Job Binary Cache Driver Disassembly Runtime)
   target_precompile_headers(kiln${folder} REUSE_FROM kilnSupport)
 endforeach()
@@ -46,4 +48,4 @@ target_link_options(kiln PRIVATE
 set_target_properties(kiln PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0
   LINK_DEPENDS ${exports})
 kiln_link_lean(kiln)
-add_dependencies(kiln kiln-worker kiln-emulator)
+add_dependencies(kiln kiln-worker kiln-server kiln-emulator)

@@ -44,7 +44,7 @@ folders = [f"{config.build}/bin", tests / "Helpers", config.llvm_tools, cuda / "
 folders += [deps / "cuda/bin", deps / "iree/iree/compiler/_mlir_libs"]
 path = os.pathsep.join([*map(str, folders), os.environ["PATH"]])
 config.environment.update(PATH=path, PYTHONPATH=str(tests / "Helpers"), LC_ALL="C.UTF-8")
-for name in ("CUDA_PATH", "CUDA_HOME"):
+for name in ("CUDA_PATH", "CUDA_HOME", "KILLS"):
     if name in os.environ:
         config.environment[name] = os.environ[name]
 

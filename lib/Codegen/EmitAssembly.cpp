@@ -67,6 +67,32 @@ static std::string withoutCommentSection(StringRef assembly) {
   return result;
 }
 
+/// LLVM quotes an unusual name everywhere but in its `.amdhsa_kernel` line.
+static llvm::Error quoteKernelNames(const llvm::Module &module,
+                                    std::string &assembly) {
+  for (const llvm::Function &function : module) {
+    StringRef name = function.getName();
+    if (!isKernel(function) || name.empty() ||
+        (!llvm::isDigit(name[0]) && llvm::all_of(name, [](char c) {
+          return llvm::isAlnum(c) || c == '_' || c == '.';
+        })))
+      continue;
+    if (llvm::any_of(name, [](unsigned char c) {
+          return c < ' ' || StringRef("\"\\;").contains(c);
+        }))
+      return fail(
+          "the name of kernel '{0}' has a quote, a semicolon, a backslash or a "
+          "control character, which assembly cannot hold",
+          printable(name));
+    constexpr StringRef directive = "\n\t.amdhsa_kernel ";
+    size_t line = assembly.find((directive + name + "\n").str());
+    if (line != std::string::npos)
+      assembly.replace(line + directive.size(), name.size(),
+                       ("\"" + name + "\"").str());
+  }
+  return llvm::Error::success();
+}
+
 llvm::Error emitAssembly(Compilation &compilation) {
   KILN_TRY(checkDefined(compilation));
   Vendor vendor = compilation.target.vendor();
@@ -79,6 +105,8 @@ llvm::Error emitAssembly(Compilation &compilation) {
       compilation.machine->generateAssembly(*compilation.module);
   if (compilation.result.failed())
     compilation.machine->discardPasses();
+  if (vendor == Vendor::Amd)
+    KILN_TRY(quoteKernelNames(*compilation.module, assembly));
   if (vendor == Vendor::Amd && compilation.options.flag(Option::AsmVerbose))
     assembly = withoutCommentSection(assembly);
   compilation.produce(

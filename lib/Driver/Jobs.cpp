@@ -1,6 +1,7 @@
 #include "Driver/Jobs.h"
 
 #include "Driver/Installation.h"
+#include "Driver/Reproducer.h"
 #include "Support/Wire.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -28,6 +29,12 @@ std::optional<DiskCache> diskCacheFor(const Options &options,
 DiskCache toolDigestsIn(const DiskCache &cache) {
   constexpr uint64_t sizeLimit = 64 << 10;
   return {joinPath(cache.folder, "tools"), sizeLimit};
+}
+
+ServerAddress serverAddressFor(const Options &options,
+                               const Environment &environment) {
+  std::optional<DiskCache> cache = diskCacheFor(options, environment);
+  return {environment, cache ? absolutePath(cache->folder) : ""};
 }
 
 std::optional<Digest> digestOfFile(const Context &context,
@@ -148,11 +155,21 @@ static std::string describe(const Context &context, Job job) {
   return wire::encode(job, digests);
 }
 
+static std::optional<ServerAddress> serverToUse(const Context &context) {
+  if (!context.options.flag(Option::Server))
+    return std::nullopt;
+  return serverAddressFor(context.options, context.environment);
+}
+
 JobOutcome runJob(const Context &context, Job job) {
   job.options = job.options.only(ForWorker);
   return runCached(context, describe(context, job), [&] {
-    return context.resources.workers.run(job, context.jobs(),
-                                         [&] { return context.deadline(); });
+    llvm::Expected<JobResult> result = context.resources.workers.run(
+        job, {context.jobs(), serverToUse(context)},
+        [&] { return context.deadline(); });
+    if (result && result->crashed)
+      result->diagnostics.push_back(saveReproducer(job, context.environment));
+    return result;
   });
 }
 

@@ -29,6 +29,8 @@ std::optional<Digest> digestOfFile(const Context &context,
 /// Nothing if there is no folder to put it in.
 std::optional<DiskCache> diskCacheFor(const Options &options,
                                       const Environment &environment);
+ServerAddress serverAddressFor(const Options &options,
+                               const Environment &environment);
 /// Where the hashes of large tools are remembered.
 DiskCache toolDigestsIn(const DiskCache &cache);
 

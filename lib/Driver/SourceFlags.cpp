@@ -70,14 +70,12 @@ static llvm::Expected<SourceFlags> cudaFlags(const Context &context,
   Search root = Toolchain(context.options, context.environment).cudaRoot();
   if (root.found.empty())
     return fail("CUDA's headers were not found; {0}", root.advice);
-  Words words = {"-x",
-                 "cuda",
-                 "--cuda-path=" + root.found,
-                 "-isystem",
-                 joinPath(root.found, "include/cccl"),
-                 "-Wno-unknown-cuda-version",
-                 "--offload-arch=" +
-                     (target ? nameForClang(*target) : "sm_75")};
+  Words words = {
+      "-x", "cuda", "--cuda-path=" + root.found, "-isystem",
+      joinPath(root.found, "include/cccl"),
+      // clang would look here only after /usr/local/include.
+      "-isystem", joinPath(root.found, "include"), "-Wno-unknown-cuda-version",
+      "--offload-arch=" + (target ? nameForClang(*target) : "sm_75")};
   if (target && target->suffix == 'f')
     add(words,
         {text("-D__CUDA_ARCH_FAMILY_SPECIFIC__={0}0", target->nvidia->sm)});

@@ -1,25 +1,27 @@
 #pragma once
 
-#include "Job/Job.h"
-#include "Support/Deadline.h"
-#include "Support/Threads.h"
+#include "Driver/Worker.h"
 
 #include <condition_variable>
 
 namespace kiln {
 
-class Worker;
-
 /// Starts workers on demand, keeps them warm, and gives each one job at a time.
 /// Thread-safe.
 class WorkerPool {
 public:
-  WorkerPool();
+  struct Settings {
+    /// Jobs at a time.
+    unsigned limit;
+    /// Where to borrow workers, rather than start them.
+    std::optional<ServerAddress> server;
+  };
+
   ~WorkerPool();
 
   /// Waits until fewer than `limit` jobs are running. The time limit of
   /// `makeDeadline` starts once this job has a worker.
-  llvm::Expected<JobResult> run(const Job &job, unsigned limit,
+  llvm::Expected<JobResult> run(const Job &job, const Settings &settings,
                                 llvm::function_ref<Deadline()> makeDeadline);
 
   /// Counts `work`, such as a run of clang, as a running job.
@@ -27,13 +29,17 @@ public:
                      llvm::function_ref<llvm::Error()> work);
 
 private:
-  using Arguments = std::vector<std::string>;
-  /// An idle worker, if one fits.
-  std::unique_ptr<Worker> takeIdle(const Arguments &arguments, unsigned limit);
-  std::unique_ptr<Worker> startWarmingUp(const Job &job, unsigned limit,
+  /// An idle or a borrowed worker, if there is one that fits.
+  std::unique_ptr<Worker> takeWarm(const Worker::LlvmOptions &options,
+                                   const Settings &settings);
+  std::unique_ptr<Worker> takeIdle(const Worker::LlvmOptions &options,
+                                   unsigned limit);
+  std::unique_ptr<Worker> startWarmingUp(const Job &job,
+                                         const Settings &settings,
                                          const Deadline &deadline);
   void keep(std::unique_ptr<Worker> worker, const JobResult &lastResult);
-  llvm::Expected<JobResult> runOnWorker(const Job &job, unsigned limit,
+  llvm::Expected<JobResult> runOnWorker(const Job &job,
+                                        const Settings &settings,
                                         const Deadline &deadline);
 
   std::mutex mutex;
@@ -41,6 +47,8 @@ private:
   unsigned running = 0;
   /// The most recently used is last.
   std::vector<std::unique_ptr<Worker>> idle;
+  /// A broken server costs one wait, not one for each job.
+  std::atomic<bool> serverFailed = false;
 };
 
 } // namespace kiln

@@ -3,7 +3,7 @@
 
 import re
 
-from kilntest import SOURCE, SQUARE, WORKLOADS, case, compiled, edit, read, run, write
+from kilntest import SOURCE, SQUARE, WORKLOADS, case, compiled, edit, read, report, run, write
 
 
 def assembly(target, source=SQUARE, *options):
@@ -128,3 +128,15 @@ def objects_link_into_one_note():
     assert run("llvm-readelf", "--notes", "square.hsaco").stdout.count("NT_AMDGPU_METADATA") == 1
     wrong = run("kiln", "compile", SQUARE, "-t", "gfx942", "--link", "tiny.o", status=1).stderr
     assert "tiny.o: error: the code is for gfx900" in wrong
+
+
+@case
+def a_kernels_name_stays_text():
+    def compile_named(name, **options):
+        write("k.ll", f'define amdgpu_kernel void @"{name}"() {{ ret void }}')
+        return report("compile", "k.ll", "-t", "gfx942", **options)
+
+    for name in ("a<b", "two words", "9lives", "größe"):
+        assert compile_named(name)["modules"][0]["kernels"][0]["name"] == name
+    (error,) = compile_named("a\\0As_trap 1", status=1)["diagnostics"]
+    assert "which assembly cannot hold" in error["message"]

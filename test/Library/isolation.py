@@ -156,7 +156,9 @@ def it_is_thin_and_hides_its_llvm():
     library = BUILD / "lib/libkiln.so"
     exported = run("llvm-nm", "-Dj", "--defined-only", library).stdout.split()
     declared = re.findall(
-        r"^KILN_API [^(]*?(\w+)\(", (SOURCE / "include/kiln/kiln.h").read_text(), re.M
+        r"^KILN_API [^(]*?(\w+)\(",
+        "".join(header.read_text() for header in SOURCE.glob("include/kiln/*.h")),
+        re.M,
     )
     assert sorted(exported) == sorted(declared)
     imported = run("llvm-nm", "-Dj", "--undefined-only", library).stdout

@@ -53,6 +53,8 @@ void installLastWords() {
   struct sigaction action = {};
   action.sa_flags = SA_ONSTACK | SA_RESETHAND;
   action.sa_handler = [](int signal) {
+    if (running)
+      running->result.crashed = true;
     reportAndExit(text("LLVM crashed ({0})", ::strsignal(signal)));
   };
   for (int signal : {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGTRAP})

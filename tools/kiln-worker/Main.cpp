@@ -38,14 +38,15 @@ static bool exitWithDriver() {
 /// Starts the heap at a huge page, before LLVM's initialisers allocate.
 [[gnu::constructor(101)]] static void alignHeap() {
   constexpr uintptr_t hugePage = 2 << 20;
-  ::sbrk(static_cast<intptr_t>(-reinterpret_cast<uintptr_t>(::sbrk(0)) % hugePage));
+  ::sbrk(static_cast<intptr_t>(-reinterpret_cast<uintptr_t>(::sbrk(0)) %
+                               hugePage));
 }
 
 static void tuneProcess() {
   // Keep freed memory for the next job, rather than fault it in again.
   ::mallopt(M_TRIM_THRESHOLD, 64 << 20);
   ::mallopt(M_MMAP_THRESHOLD, 8 << 20);
-  
+
   // Linking a split module takes a descriptor for each part.
   if (rlimit limit = {}; ::getrlimit(RLIMIT_NOFILE, &limit) == 0) {
     limit.rlim_cur = limit.rlim_max;
@@ -67,7 +68,8 @@ static int replay(const char *path) {
   std::optional<Blob> saved = llvm::expectedToOptional(readFile(path));
   std::optional<Job> job = saved ? wire::decode<Job>(*saved) : std::nullopt;
   if (!job || ::chdir("/") != 0) {
-    llvm::errs() << path << ": error: not a job that this build of kiln saved\n";
+    llvm::errs() << path
+                 << ": error: not a job that this build of kiln saved\n";
     return 2;
   }
   JobResult result;

@@ -1,5 +1,5 @@
-// A step of the build: compiles sample modules with the worker's code, and lists
-// the functions in the order of their first call, for the linker.
+// A step of the build: compiles sample modules with the worker's code, and
+// lists the functions in the order of their first call, for the linker.
 //
 // usage: kiln-order-functions OUTPUT MLIR...
 //
@@ -40,7 +40,8 @@ static void onBreakpoint(int, siginfo_t *, void *context) {
   --next;
   size_t index = 0;
   for (size_t step = capacity / 2; step; step /= 2)
-    if (index + step < breakpointCount && reinterpret_cast<greg_t>(breakpoints[index + step].address) <= next)
+    if (index + step < breakpointCount &&
+        reinterpret_cast<greg_t>(breakpoints[index + step].address) <= next)
       index += step;
   *breakpoints[index].address = breakpoints[index].covered;
   reached[reachedCount++] = &breakpoints[index];
@@ -52,19 +53,24 @@ static llvm::Error setBreakpoints() {
   // NOLINTBEGIN(performance-no-int-to-ptr): the program has a fixed address.
   const Elf::Header &code = *elf.findSection(".text")->header;
   for (const auto &[name, entry] : elf.symbols)
-    if (entry->getType() == llvm::ELF::STT_FUNC && entry->st_value - code.sh_addr < code.sh_size &&
-        entry->st_value != reinterpret_cast<uintptr_t>(&onBreakpoint) && breakpointCount < capacity) {
+    if (entry->getType() == llvm::ELF::STT_FUNC &&
+        entry->st_value - code.sh_addr < code.sh_size &&
+        entry->st_value != reinterpret_cast<uintptr_t>(&onBreakpoint) &&
+        breakpointCount < capacity) {
       auto *address = reinterpret_cast<uint8_t *>(uintptr_t(entry->st_value));
       breakpoints[breakpointCount++] = {address, *address, name};
     }
-  std::ranges::stable_sort(breakpoints, breakpoints + breakpointCount, {}, &Breakpoint::address);
+  std::ranges::stable_sort(breakpoints, breakpoints + breakpointCount, {},
+                           &Breakpoint::address);
 
   uintptr_t start = llvm::alignDown(uint64_t(code.sh_addr), ::getpagesize());
   struct sigaction action = {};
   action.sa_flags = SA_SIGINFO;
   action.sa_sigaction = onBreakpoint;
   if (::sigaction(SIGTRAP, &action, nullptr) != 0 ||
-      ::mprotect(reinterpret_cast<void *>(start), code.sh_addr + code.sh_size - start, PROT_READ | PROT_WRITE | PROT_EXEC) != 0)
+      ::mprotect(reinterpret_cast<void *>(start),
+                 code.sh_addr + code.sh_size - start,
+                 PROT_READ | PROT_WRITE | PROT_EXEC) != 0)
     return fail("{0}", lastError());
   // NOLINTEND(performance-no-int-to-ptr)
   constexpr uint8_t int3 = 0xCC;
@@ -77,7 +83,8 @@ static llvm::Error setBreakpoints() {
 [[gnu::constructor(101)]] static void startTracing() {
   // A system may forbid writable code. The worker then only starts slower.
   if (llvm::Error error = setBreakpoints())
-    llvm::errs() << "warning: functions stay unordered: " << llvm::toString(std::move(error)) << "\n";
+    llvm::errs() << "warning: functions stay unordered: "
+                 << llvm::toString(std::move(error)) << "\n";
 }
 
 static llvm::Expected<JobResult> run(const Job &job) {
@@ -91,11 +98,15 @@ static llvm::Expected<JobResult> run(const Job &job) {
 
 static llvm::Error compile(const char *path, const char *target) {
   KILN_ASSIGN(Blob source, readFile(path));
-  KILN_ASSIGN(JobResult imported, run({.task = Task::Import, .targets = {target}, .input = {Format::MlirText, source}}));
-  Job job{.targets = {target}, .input = imported.modules[0].ir, .last = target[0] == 's' ? Stage::Asm : Stage::Binary};
+  KILN_ASSIGN(JobResult imported, run({.task = Task::Import,
+                                       .targets = {target},
+                                       .input = {Format::MlirText, source}}));
+  Job job{.targets = {target},
+          .input = imported.modules[0].ir,
+          .last = target[0] == 's' ? Stage::Asm : Stage::Binary};
   job.options.set(Option::NoDeviceLibs);
-job.options.set(Option::AllowUndefined);
-// The modules after the first are its libraries.
+  job.options.set(Option::AllowUndefined);
+  // The modules after the first are its libraries.
   for (const ImportedModule &library : llvm::drop_begin(imported.modules))
     job.links.push_back(library.ir);
   KILN_TRY(run(job).takeError());

@@ -21,7 +21,7 @@ static llvm::Error applyLlvmOptions(const Options &options) {
   llvm::cl::ResetAllOptionOccurrences();
   std::vector<const char *> arguments = {"kiln"};
   for (const std::string &option : options.list(Option::Mllvm))
- arguments.push_back(option.c_str());
+    arguments.push_back(option.c_str());
   std::string problems;
   llvm::raw_string_ostream stream(problems);
   if (llvm::cl::ParseCommandLineOptions(static_cast<int>(arguments.size()),
@@ -33,7 +33,7 @@ static llvm::Error applyLlvmOptions(const Options &options) {
 }
 
 static llvm::Error runTask(const Job &job, JobResult &result) {
- KILN_TRY(applyLlvmOptions(job.options));
+  KILN_TRY(applyLlvmOptions(job.options));
   if (job.task == Task::Compile)
     return runStages(job, result);
   if (job.task == Task::Disassemble)

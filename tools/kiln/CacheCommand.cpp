@@ -52,10 +52,8 @@ static llvm::Error manageCache(const Invocation &invocation) {
 }
 
 int runCache(const Invocation &invocation) {
-  llvm::Error error = manageCache(invocation);
-  return error ? printFailure(std::move(error),
-                              invocation.options.flag(Option::Json))
-               : 0;
+  return statusOf(manageCache(invocation),
+                  invocation.options.flag(Option::Json));
 }
 
 } // namespace kiln

@@ -73,6 +73,10 @@ Example:
   kiln cache stats
   kiln cache prune --cache-size 200M)",
      runCache},
+    {"server", "Show or stop the server that --server starts", "ACTION",
+     "status or stop", ForServer, R"(Example:
+  KILN_SERVER=1 make -j8 && kiln server status)",
+     runServer},
     {"targets", "List the chips that kiln compiles for", "", "", 0, "",
      runTargets},
     {"doctor", "Show the tools that were found, and how to get the others", "",

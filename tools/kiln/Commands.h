@@ -34,6 +34,7 @@ int runKernel(const Invocation &invocation);
 int runExec(const Invocation &invocation);
 int runBatch(const Invocation &invocation);
 int runCache(const Invocation &invocation);
+int runServer(const Invocation &invocation);
 int runTargets(const Invocation &invocation);
 int runDoctor(const Invocation &invocation);
 

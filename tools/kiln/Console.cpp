@@ -2,6 +2,7 @@
 
 #include "Support/Text.h"
 
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Unicode.h"
 
 #include <csignal>
@@ -71,6 +72,8 @@ const std::atomic<bool> *catchInterrupts() {
 }
 
 static size_t widthOf(llvm::StringRef cell) {
+  if (llvm::isASCII(cell))
+    return cell.size();
   int width = llvm::sys::unicode::columnWidthUTF8(cell);
   return width < 0 ? cell.size() : width;
 }
@@ -84,9 +87,9 @@ void printColumns(llvm::raw_ostream &stream, llvm::StringRef alignment,
   for (auto [number, row] : llvm::enumerate(rows)) {
     std::string line;
     for (auto [side, width, cell] : llvm::zip(alignment, widths, row)) {
-      std::string padding(width - widthOf(cell), ' ');
-      line += side == 'r' ? padding + cell : cell + padding;
-      line += "  ";
+      size_t padding = width - widthOf(cell);
+      line.append(side == 'r' ? padding : 0, ' ').append(cell);
+      line.append(side == 'r' ? 2 : padding + 2, ' ');
     }
     bool bold = number == 0 && wantsColour(stream);
     stream << (bold ? "\033[1m" : "") << llvm::StringRef(line).rtrim()

@@ -12,6 +12,9 @@ void printDiagnostic(const Diagnostic &diagnostic);
 
 /// Prints `error`, also as a report if `json` is set. Returns the exit status.
 int printFailure(llvm::Error error, bool json);
+inline int statusOf(llvm::Error outcome, bool json) {
+  return outcome ? printFailure(std::move(outcome), json) : 0;
+}
 
 /// Flushes standard output. Returns `status`, or a failure if that did not
 /// work. After an interrupt, ends the process with that signal.
