@@ -13,8 +13,11 @@ if(KILN_CUDA_ROOT)
   target_include_directories(kiln-unit-tests SYSTEM PRIVATE
     ${KILN_CUDA_ROOT}/include)
 endif()
+target_precompile_headers(kiln-unit-tests PRIVATE ${KILN_COMMON_HEADERS}
+  <gtest/gtest.h>)
 kiln_link_lean(kiln-unit-tests)
 add_test(NAME unit COMMAND kiln-unit-tests --gtest_brief=1)
+add_subdirectory(Fuzz)
 
 set(workloads ${CMAKE_CURRENT_BINARY_DIR}/workloads)
 file(GLOB workload_sources ${PROJECT_SOURCE_DIR}/bench/workloads/src/*)

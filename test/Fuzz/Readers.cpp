@@ -1,0 +1,134 @@
+#include "Readers.h"
+
+#include "Array.h"
+#include "Npy.h"
+
+#include "Binary/Containers.h"
+#include "Binary/Detect.h"
+#include "Binary/Fit.h"
+#include "Binary/Functions.h"
+#include "Binary/Image.h"
+#include "Binary/Ptx.h"
+#include "Cache/Entry.h"
+#include "Driver/Server.h"
+#include "Job/SavedReport.h"
+#include "Support/Demangle.h"
+#include "Support/Wire.h"
+
+namespace kiln {
+
+static void require(bool property) {
+  if (!property)
+    std::abort();
+}
+
+template <typename T>
+static std::optional<T> attempt(llvm::Expected<T> outcome) {
+  return llvm::expectedToOptional(std::move(outcome));
+}
+
+static bool readCode(const Artifact &code) {
+  attempt(declaredTarget(code));
+  attempt(fingerprintFunctions(code));
+  if (code.format == Format::Ptx)
+    return !ptxSignatures(code.bytes.str()).empty();
+  if (infoOf(code.format).stage < Stage::Object)
+    return false;
+  std::optional<Image> image = attempt(readImage(code));
+  if (!image)
+    return false;
+  Report report;
+  report.modules.push_back({.kernels = reportKernels(*image, {})});
+  for (const KernelReport &kernel : report.modules[0].kernels)
+    functionName(kernel.name);
+  require(attempt(llvm::json::parse(toJson(report))).has_value());
+  return true;
+}
+
+/// Bundles, fatbins and host files differ only in the seeds.
+static bool readContainer(const Blob &input) {
+  std::optional<FoundImages> found = attempt(findImages(input));
+  if (!found)
+    return false;
+  explainNoFit(found->images, llvm::cantFail(Target::parse("gfx90a:xnack+")));
+  bool anyRead = false;
+  for (const FoundImage &image : found->images)
+    if (std::optional<Artifact> code = attempt(image.load()))
+      anyRead |= readCode(*code);
+  return anyRead;
+}
+
+static bool readLoneImage(const Blob &input) {
+  return readCode(detect(input, ""));
+}
+
+template <typename Message>
+static bool survivesRoundTrip(const Blob &input) {
+  std::optional<Message> message = wire::decode<Message>(input);
+  if (!message)
+    return false;
+  std::string encoded = wire::encode(*message);
+  std::optional<Message> again = wire::decode<Message>(Blob(encoded));
+  require(again && wire::encode(*again) == encoded);
+  return true;
+}
+
+static bool readMessage(const Blob &input) {
+  return survivesRoundTrip<Job>(input) || survivesRoundTrip<JobResult>(input) ||
+         survivesRoundTrip<ServerRequest>(input);
+}
+
+static bool readCacheEntry(const Blob &input) {
+  constexpr size_t keyOffset = 8 + sizeof(Digest);
+  constexpr size_t valueOffset = keyOffset + sizeof(Digest) + sizeof(uint64_t);
+  Digest key;
+  llvm::copy(input.str().substr(keyOffset, sizeof key), key.bytes.begin());
+  std::optional<Blob> value = openEntry(key, input);
+  require(!value || sealEntry(key, *value) == input.str());
+  // No mutation passes the checksum, but one who can write to a cache can.
+  value = openEntry(
+      key, Blob(sealEntry(key, input.slice(input.str().substr(valueOffset)))));
+  require(value.has_value());
+  return survivesRoundTrip<JobResult>(*value);
+}
+
+static bool readTarget(const Blob &input) {
+  std::optional<std::vector<Target>> targets =
+      attempt(parseTargets(input.str().str()));
+  for (const Target &target : targets.value_or(std::vector<Target>()))
+    require(attempt(Target::parse(target.id())) == target);
+  return targets.has_value();
+}
+
+static bool readRunArgument(const Blob &input) {
+  // "@" would open a file. The argument is that file's content instead.
+  bool isFile = input.str().contains('@') || input.str().contains("NUMPY");
+  std::optional<Array> array;
+  if (isFile)
+    array = attempt(readNpy(input.str()));
+  else if (auto parsed = attempt(KernelInput::parse(input.str()));
+           parsed && parsed->kind != KernelInput::Null)
+    array = std::move(parsed->array);
+  if (!array)
+    return false;
+  if (array->count())
+    array->show(array->count() - 1);
+  require(attempt(readNpy(writeNpy(*array))).has_value());
+  return true;
+}
+
+static bool readReport(const Blob &input) {
+  return attempt(readSavedReport(input.str())).has_value();
+}
+
+llvm::ArrayRef<FuzzedReader> fuzzedReaders() {
+  static constexpr FuzzedReader readers[] = {
+      {"bundle", readContainer},         {"fatbin", readContainer},
+      {"host-file", readContainer},      {"code-object", readLoneImage},
+      {"cubin", readLoneImage},          {"cache-entry", readCacheEntry},
+      {"message", readMessage},          {"target", readTarget},
+      {"run-argument", readRunArgument}, {"report", readReport}};
+  return readers;
+}
+
+} // namespace kiln

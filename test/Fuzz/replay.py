@@ -1,0 +1,18 @@
+# RUN: %python %s
+# REQUIRES: ptxas
+"""The fuzzers' seeds are valid, and what the fuzzers once found is refused."""
+
+from pathlib import Path
+
+from kilntest import SOURCE, case, run
+
+
+@case
+def every_seed_is_accepted():
+    run(SOURCE / "test/Fuzz/make-seeds", "seeds")
+    folders = list(Path("seeds").iterdir())
+    assert len(folders) == 10
+    for folder in folders:
+        seeds = list(folder.iterdir())
+        verdicts = run("kiln-fuzz-replay", folder.name, *seeds).stdout.split()
+        assert seeds and verdicts == ["accepted"] * len(seeds), (seeds, verdicts)
