@@ -5,6 +5,7 @@ import statistics
 import subprocess
 import time
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -13,8 +14,22 @@ WORK = BUILD / "bench-work"
 KILN = BUILD / "bin" / "kiln"
 LLVM = Path(subprocess.check_output(["llvm-config-22", "--bindir"], text=True).strip())
 
+NINE = "gfx900 gfx906 gfx908 gfx1010 gfx1030 gfx1100 gfx1101 gfx1102 gfx1103".split()  # noqa: SIM905
+
 Word = str | Path
 Action = Callable[[], object]
+
+
+@dataclass
+class Ratio:
+    what: str
+    peer: str
+    ratio: float
+    goal: float | None
+    group: str = ""
+
+
+RATIOS: list[Ratio] = []
 
 
 def command(*words: Word) -> Action:
@@ -58,6 +73,7 @@ def verdict(met: bool) -> str:
 
 def show_ratio(what: str, kiln: float, peer: str, other: float, goal: float | None = None) -> None:
     ratio = other / kiln
+    RATIOS.append(Ratio(what.strip(), peer, ratio, goal))
     judged = f"  goal {goal:g}x {verdict(ratio >= goal)}" if goal else ""
     print(f"{what:<34}{kiln:9.2f} ms  {peer:<22}{other:9.2f} ms {ratio:6.2f}x{judged}", flush=True)
 

@@ -1,0 +1,101 @@
+"""What --fast-compile gains, and what it costs on kernels that it was not tuned on."""
+
+import random
+import re
+import statistics
+import subprocess
+import sys
+from array import array
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness import (
+    BUILD,
+    LLVM,
+    ROOT,
+    kiln_compile,
+    mlir_opt,
+    race,
+    show_figure,
+    show_ratio,
+    workload,
+)
+
+KERNELS = ROOT / "test/Emulator/Inputs"
+SOURCES = {
+    "ordinary": KERNELS / "kernels.cpp",
+    "unrolled": ROOT / "bench/workloads/src/unrolled.cpp",
+}
+CHIPS = ("gfx90a", "gfx1100")
+
+
+@dataclass
+class Made:
+    registers: int
+    spills: int
+    waves: int
+    instructions: int
+    output: bytes
+
+
+def make(source: Path, chip: str, fast: bool) -> tuple[dict[str, Made], float]:
+    """Compiles and runs each kernel; also gives the compiler's milliseconds."""
+    sys.path.insert(0, str(BUILD / "python"))
+    import kiln
+
+    # Without contraction, no choice of the compiler's may change a result.
+    flags = "-std=c++20 -O3 -Xclang -disable-llvm-passes -ffp-contract=off -fwrapv -fno-math-errno"
+    target = f"--target=amdgcn-amd-amdhsa -mcpu={chip} -nogpulib -fvisibility=protected"
+    clang = [str(LLVM / "clang++"), *f"{flags} {target} -emit-llvm -c -o -".split(), f"-I{KERNELS}"]
+    bitcode = subprocess.check_output([*clang, source])
+    result = kiln.compile(bitcode, target=chip, fast_compile=fast, keep_stages=True)
+    module, assembly = kiln.Device(f"emu:{chip}").load(result), str(result.stages["asm"])
+    given = random.Random(1).randbytes(4 * 4096)
+    made = {}
+    for name, kernel in result.kernels.items():
+        output = array("I", bytes(4 * 256 * 32))
+        module[name][2, 128](array("I", given), output)
+        body = assembly.partition(f"\n{name}:")[2].partition(".amdhsa_kernel")[0]
+        assert kernel.occupancy and any(output), name
+        made[name] = Made(
+            kernel.registers or 0,
+            (kernel.spilled_vgprs or 0) + (kernel.spilled_sgprs or 0),
+            kernel.occupancy.waves_per_simd or 0,
+            len(re.findall(r"^\t[a-z]", body, re.MULTILINE)),
+            output.tobytes(),
+        )
+    return made, sum(result.timings.values())
+
+
+def show_cost(what: str, pairs: list[tuple[Made, Made]], speed: float) -> None:
+    registers = statistics.geometric_mean(b.registers / a.registers for a, b in pairs)
+    lengths = [b.instructions / a.instructions for a, b in pairs]
+    print(
+        f"{what}: {len(pairs)} kernels, {speed:.2f}x as fast; registers {registers - 1:+.1%}, "
+        f"instructions {statistics.geometric_mean(lengths) - 1:+.1%} "
+        f"(worst {max(lengths) - 1:+.0%}); "
+        f"occupancy lower in {sum(b.waves < a.waves for a, b in pairs)}, "
+        f"higher in {sum(b.waves > a.waves for a, b in pairs)}; "
+        f"more spills in {sum(b.spills > a.spills for a, b in pairs)}"
+    )
+
+
+def fast() -> None:
+    """--fast-compile."""
+    large = workload("large.amd.mlir")
+    ours, peer = race([kiln_compile(large, "--no-cache", "--fast-compile"), mlir_opt(large)], 15)
+    show_ratio("large --fast-compile", ours, "mlir-opt", peer, 2)
+
+    everything = []
+    for kind, source in SOURCES.items():
+        for chip in CHIPS:
+            (usual, usual_time), (quick, quick_time) = (
+                make(source, chip, f) for f in (False, True)
+            )
+            pairs = [(usual[name], quick[name]) for name in usual]
+            show_cost(f"{kind}, {chip}", pairs, usual_time / quick_time)
+            everything += pairs
+    kept = statistics.mean(a.waves == b.waves and b.spills <= a.spills for a, b in everything)
+    show_figure("same occupancy, no new spills", f"{kept:.1%}", "95%", kept >= 0.95)
+    wrong = sum(a.output != b.output for a, b in everything)
+    show_figure("results that differ, emulated", str(wrong), "0", wrong == 0)
