@@ -32,6 +32,11 @@ static bool addRecord(Origin &origin, StringRef record) {
     origin.sections.push_back({rest.str(), address});
     return true;
   }
+  if (RegisterCounts counts = {};
+      kind == "function" && llvm::all_of(counts, take)) {
+    origin.functions[rest.str()] = counts;
+    return true;
+  }
   unsigned first = 0;
   unsigned second = 0;
   if (kind == "kernel" && take(first) && take(second)) {
@@ -78,6 +83,9 @@ std::string Origin::toAssembly() const {
     add(text("section {0:x} {1}", section.address, section.name));
   if (hasUndefinedSymbols)
     add("undefined");
+  for (const auto &[name, counts] : functions)
+    add(text("function {0} {1} {2} {3}", counts[Vgprs], counts[Agprs],
+             counts[Sgprs], name));
   for (const auto &[name, kernel] : kernels) {
     add(text("kernel {0:x8} {1} {2}", kernel.checksum, kernel.specialSgprs,
              name));

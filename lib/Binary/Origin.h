@@ -5,6 +5,7 @@
 //   kiln disassembly 1                  The format's version; always first.
 //   section ADDRESS NAME                Where a section was.
 //   kernel CHECKSUM SPECIAL_SGPRS NAME  See `Origin::Kernel`.
+//   function VGPRS AGPRS SGPRS NAME     The registers of any other function.
 //   bits OFFSET MASK NAME               Descriptor bits that have no directive.
 //   undefined                           The loader supplies some symbols.
 #pragma once
@@ -55,6 +56,7 @@ struct Origin {
   /// By address; none if only some kernels were disassembled.
   std::vector<Section> sections;
   std::map<std::string, Kernel, std::less<>> kernels;
+  std::map<std::string, RegisterCounts, std::less<>> functions;
   bool hasUndefinedSymbols = false;
 
   /// Nothing if `object` was not assembled from disassembly.

@@ -15,6 +15,8 @@ struct TracedInstruction {
   uint32_t line = 0;
   RegisterCounts registers = {};
   bool isCall = false;
+  /// Its target was not computed from a symbol, and is no return address.
+  bool isIndirectCall = false;
   std::vector<std::string> symbols;
 };
 

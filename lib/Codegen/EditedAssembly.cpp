@@ -3,13 +3,13 @@
 #include "Binary/CodeObject.h"
 #include "Binary/Detect.h"
 #include "Binary/Metadata.h"
-#include "Codegen/FunctionPointers.h"
 #include "Codegen/LlvmDiagnostics.h"
 #include "Support/Text.h"
 
 #include "llvm/ADT/SetVector.h"
 
 #include <map>
+#include <set>
 
 using llvm::StringRef;
 
@@ -82,31 +82,62 @@ groupByFunction(const Elf &elf,
   return functions;
 }
 
-/// The usage of `kernel`, unless it is as found, and of the functions that it
-/// calls.
+static llvm::ArrayRef<const TracedInstruction *>
+instructionsOf(const InstructionsByFunction &functions, StringRef name) {
+  auto found = functions.find(name);
+  if (found == functions.end())
+    return {};
+  return found->second;
+}
+
+static RegisterCounts countsOf(const InstructionsByFunction &functions,
+                               StringRef name) {
+  RegisterCounts counts = {};
+  for (const TracedInstruction *instruction : instructionsOf(functions, name))
+    counts.add(instruction->registers);
+  return counts;
+}
+
+/// The functions of disassembly, other than kernels, that are new or use more
+/// registers than they did.
+static std::set<StringRef>
+findGrownFunctions(const Elf &elf, const InstructionsByFunction &functions,
+                   const Origin &origin) {
+  std::set<StringRef> grown;
+  for (StringRef name : functions.keys()) {
+    if (elf.findSymbol((name + ".kd").str()))
+      continue;
+    auto record = origin.functions.find(name);
+    RegisterCounts counts = countsOf(functions, name);
+    if (record != origin.functions.end())
+      counts.add(record->second);
+    if (record == origin.functions.end() || counts != record->second)
+      grown.insert(name);
+  }
+  return grown;
+}
+
+/// The usage of `kernel` and of the functions that it calls by name. If it is
+/// as found, only `grown` functions count. A call through a pointer can reach
+/// any of those.
 static Usage usageOf(const Elf &elf, const InstructionsByFunction &functions,
-                     const FunctionPointers &pointers, const Kernel &kernel) {
+                     const std::set<StringRef> &grown, const Kernel &kernel) {
   Usage usage;
   llvm::SetVector<StringRef> reached;
   reached.insert(kernel.name);
   for (size_t next = 0; next < reached.size(); ++next) {
-    auto found = functions.find(reached[next]);
-    if (found == functions.end())
-      continue;
-    const auto &instructions = found->second;
+    auto instructions = instructionsOf(functions, reached[next]);
+    bool counts = !kernel.isAsFound || grown.contains(reached[next]);
     bool calls = llvm::any_of(instructions, [](auto *i) { return i->isCall; });
     for (const TracedInstruction *instruction : instructions) {
-      if (next > 0 || !kernel.isAsFound)
+      if (counts)
         usage.add(*instruction);
+      if (instruction->isIndirectCall)
+        reached.insert_range(grown);
       for (const std::string &symbol : instruction->symbols)
         if (calls && !elf.findSymbol(symbol + ".kd"))
           reached.insert(symbol);
     }
-    if (calls)
-      for (StringRef callee :
-           pointers.loadedBy(*instructions.front(), *instructions.back()))
-        if (!elf.findSymbol((callee + ".kd").str()))
-          reached.insert(callee);
   }
   return usage;
 }
@@ -272,9 +303,7 @@ static llvm::Error recallOrigin(llvm::StringMap<Kernel> &kernels,
     auto record = origin.kernels.find(kernel.name);
     if (record == origin.kernels.end())
       continue;
-    RegisterCounts used = {};
-    for (const TracedInstruction *instruction : functions.lookup(kernel.name))
-      used.add(instruction->registers);
+    RegisterCounts used = countsOf(functions, kernel.name);
     KILN_ASSIGN(StringRef descriptor,
                 elf.bytesAt(*elf.findSymbol(symbol), descriptorSize));
     kernel.isAsFound =
@@ -305,11 +334,13 @@ checkKernels(const Compilation &compilation, const Elf &elf,
     *inOrder.back() = {name.str(), descriptor, blocks.lookup(name)};
   }
   InstructionsByFunction functions = groupByFunction(elf, instructions);
-  if (origin)
+  std::set<StringRef> grown;
+  if (origin) {
     KILN_TRY(recallOrigin(kernels, elf, functions, *origin));
-  KILN_ASSIGN(FunctionPointers pointers, FunctionPointers::read(elf));
+    grown = findGrownFunctions(elf, functions, *origin);
+  }
   for (Kernel *kernel : inOrder) {
-    kernel->usage = usageOf(elf, functions, pointers, *kernel);
+    kernel->usage = usageOf(elf, functions, grown, *kernel);
     KILN_TRY(checkDescriptor(source, family, *kernel));
   }
   return kernels;

@@ -44,6 +44,31 @@ static void noteSymbols(const llvm::MCExpr &expression,
   }
 }
 
+void InstructionTracer::followAddresses(const llvm::MCInst &instruction,
+                                        TracedInstruction &entry) const {
+  const llvm::MCRegisterInfo &registers = *tables.getMCRegisterInfo();
+  auto overlaps = [&](const llvm::MCOperand &operand) {
+    return [&](llvm::MCRegister reg) {
+      return operand.isReg() && registers.regsOverlap(reg, operand.getReg());
+    };
+  };
+  unsigned results =
+      tables.getMCInstrInfo()->get(instruction.getOpcode()).getNumDefs();
+  if (entry.isCall && instruction.getOperand(results).isReg()) {
+    const llvm::MCOperand &target = instruction.getOperand(results);
+    bool isReturn =
+        results == 0 &&
+        StringRef(registers.getName(target.getReg())) == "SGPR30_SGPR31";
+    entry.isIndirectCall =
+        !isReturn && llvm::none_of(symbolic, overlaps(target));
+  }
+  if (results == 0 || !instruction.getOperand(0).isReg())
+    return;
+  llvm::erase_if(symbolic, overlaps(instruction.getOperand(0)));
+  if (!entry.symbols.empty())
+    symbolic.push_back(instruction.getOperand(0).getReg());
+}
+
 void InstructionTracer::encodeInstruction(
     const llvm::MCInst &instruction, llvm::SmallVectorImpl<char> &bytes,
     llvm::SmallVectorImpl<llvm::MCFixup> &fixups,
@@ -69,6 +94,7 @@ void InstructionTracer::encodeInstruction(
     else if (operand.isExpr())
       noteSymbols(*operand.getExpr(), entry);
   }
+  followAddresses(instruction, entry);
 }
 
 std::vector<TracedInstruction> InstructionTracer::finish() {

@@ -40,6 +40,8 @@ public:
 
 private:
   const RegisterCounts &countsOf(llvm::MCRegister reg) const;
+  void followAddresses(const llvm::MCInst &instruction,
+                       TracedInstruction &entry) const;
 
   std::unique_ptr<llvm::MCCodeEmitter> encoder;
   const llvm::TargetMachine &tables;
@@ -49,6 +51,8 @@ private:
   mutable std::vector<TracedInstruction> traced;
   mutable std::vector<const llvm::MCFragment *> fragments;
   mutable llvm::DenseMap<unsigned, RegisterCounts> registerCounts;
+  /// The registers that were last written by an instruction with a symbol.
+  mutable llvm::SmallVector<llvm::MCRegister> symbolic;
 };
 
 } // namespace kiln

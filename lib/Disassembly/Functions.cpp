@@ -27,18 +27,39 @@ static size_t measureCode(StringRef bytes, Decoder &decoder) {
   return std::max(offset, end);
 }
 
+/// The size of the first function in `bytes`, which ends with a return that no
+/// branch jumps over; 0 if there is no such return.
+static size_t measureFunction(StringRef bytes, Decoder &decoder) {
+  constexpr char returnAddress = 30;
+  int64_t furthestTarget = 0;
+  for (StringRef rest = bytes; rest.size() >= 4;) {
+    const Instruction &instruction = decoder.decode(rest);
+    auto end =
+        static_cast<int64_t>(bytes.size() - rest.size() + instruction.size);
+    auto words = static_cast<int16_t>(read32le(rest.data()));
+    if (instruction.kind == Instruction::Branch && !instruction.written[0])
+      furthestTarget = std::max(furthestTarget, end + (4 * words));
+    if (instruction.kind == Instruction::Jump && !instruction.written[0] &&
+        rest[0] == returnAddress && furthestTarget < end)
+      return end;
+    rest = rest.drop_front(instruction.size);
+  }
+  return 0;
+}
+
 namespace {
 struct Start {
   /// 0 if no symbol tells.
   uint64_t size = 0;
   bool isData = false;
+  bool hasSymbol = false;
   /// The piece that is waiting for a kernel's code.
   std::optional<size_t> kernel;
 };
 } // namespace
 
-static std::map<uint64_t, Start> findStarts(const Program &program,
-                                            const Piece &whole) {
+static std::map<uint64_t, Start>
+findStarts(const Program &program, const Piece &whole, Decoder &decoder) {
   std::map<uint64_t, Start> starts = {{0, {}}};
   for (const Symbol &symbol : whole.symbols) {
     if ((symbol.type != STT_FUNC && symbol.type != STT_OBJECT) ||
@@ -47,6 +68,7 @@ static std::map<uint64_t, Start> findStarts(const Program &program,
     Start &start = starts[symbol.value];
     start.size = std::max(start.size, symbol.size);
     start.isData = symbol.type == STT_OBJECT;
+    start.hasSymbol = true;
   }
   for (size_t index = 0; index < program.kernels.size(); ++index)
     if (uint64_t offset = program.pieces[index].address - whole.address;
@@ -60,9 +82,17 @@ static std::map<uint64_t, Start> findStarts(const Program &program,
     uint64_t limit =
         std::next(at) == starts.end() ? whole.size : std::next(at)->first;
     start.size = std::min(start.size, limit - offset);
-    StringRef gap = StringRef(whole.bytes).slice(offset + start.size, limit);
-    if (start.size && gap.size() >= 4 && paddingStart(gap) > 0)
-      starts[offset + start.size];
+    StringRef bytes = StringRef(whole.bytes).slice(offset, limit);
+    if (!start.hasSymbol && !start.kernel)
+      start.size = measureFunction(bytes, decoder);
+    if (!start.size)
+      continue;
+    size_t next = start.size;
+    while (next + 4 <= bytes.size() &&
+           isPaddingWord(read32le(bytes.data() + next)))
+      next += 4;
+    if (next + 4 <= bytes.size())
+      starts[offset + next];
   }
   return starts;
 }
@@ -105,11 +135,12 @@ static void distributeSymbols(Program &program, Piece &whole) {
 }
 
 void splitCode(Program &program, Piece whole, Decoders &decoders) {
-  std::map<uint64_t, Start> starts = findStarts(program, whole);
   std::vector<size_t> &order = program.sections[whole.section].pieces;
   unsigned waveSize = program.kernels.empty()
                           ? program.target.amd->family.waveSize
                           : program.pieces[0].waveSize;
+  std::map<uint64_t, Start> starts =
+      findStarts(program, whole, decoders[waveSize]);
   for (auto at = starts.begin(); at != starts.end(); ++at) {
     auto &[offset, start] = *at;
     uint64_t limit =

@@ -83,8 +83,9 @@ Labels::Labels(Program &program)
     }
   for (const Kernel &kernel : program.kernels)
     want(kernel.entry);
-  for (auto [number, piece] : llvm::enumerate(order))
-    nameLabels(piece, number);
+  std::array<unsigned, 2> counts = {};
+  for (size_t piece : order)
+    nameLabels(piece, counts[program.pieces[piece].isCode]++);
 }
 
 uint64_t Labels::clamp(Place place) const {

@@ -147,7 +147,8 @@ void PiecePrinter::addPointers() {
 }
 
 void PiecePrinter::printHeading() {
-  out += '\n';
+  if (piece.isCode)
+    out += '\n';
   if (piece.isCode && piece.size)
     out += text("; {0} {1}\n", piece.isKernel ? "Kernel" : "Function",
                 printable(demangled(piece.name)));

@@ -110,7 +110,7 @@ void ProgramPrinter::spellKernels() {
                        : 0;
 
     std::string lines = "\n";
-    if (kernel.place.offset % descriptorSize == 0)
+    if (kernel.place.offset && kernel.place.offset % descriptorSize == 0)
       lines += "\t.p2align 6\n";
     std::string name = quoted(kernel.symbol.name);
     if (std::optional<DescriptorText> block =
@@ -168,7 +168,6 @@ void ProgramPrinter::printSection(const Section &section) {
 }
 
 void ProgramPrinter::printLooseSymbols() {
-  out += '\n';
   for (const Symbol &symbol : program.absoluteSymbols)
     out += text("{0}\t.set {1}, {2}\n", declarationOf(symbol),
                 quoted(symbol.name), symbol.value);
@@ -231,9 +230,14 @@ void ProgramPrinter::printMetadata() {
 void ProgramPrinter::printOrigin() {
   origin.sections = program.layout;
   for (const Section &section : program.sections)
-    for (size_t piece : section.pieces)
-      for (const auto &[offset, reference] : program.pieces[piece].references)
+    for (size_t index : section.pieces) {
+      const Piece &piece = program.pieces[index];
+      for (const auto &[offset, reference] : piece.references)
         origin.hasUndefinedSymbols |= !reference.target;
+      for (const Symbol &symbol : piece.symbols)
+        if (symbol.type == STT_FUNC && !piece.isKernel)
+          origin.functions[symbol.name] = used[index];
+    }
   out += "\n; For kiln: what it takes to build the original bytes again.\n" +
          origin.toAssembly();
 }

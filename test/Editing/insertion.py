@@ -95,7 +95,7 @@ def functions_count_however_they_are_called():
     for function in ("_ZL6scaledi", "_ZL7squaredi"):
         write("k.s", text.replace(f"{function}:\n", f"{function}:\n\tv_mov_b32 v200, 0\n"))
         assert "uses v200" in run("kiln", "compile", "k.s", status=1).stderr
-    # Only `everything` has the table.
+    # Only `everything` calls through a pointer.
     write("k.s", re.sub(r"(kernel everything\n.*vgpr) \d+", r"\1 201", read("k.s").decode()))
     registers = {kernel["name"]: kernel["registers"] for kernel in compiled("k.s")["kernels"]}
     assert registers["everything"] == 201 and registers["first"] < 100

@@ -76,7 +76,9 @@ def edited_ptx_reaches_the_cubins_too():
             assert numbers("patched.fatbin", "-ptx") == ["2", "3"]
             assert numbers("patched.fatbin", "-sass") == ["2", "2", "3", "3"]
         before, after = (report("info", f)["modules"] for f in (original, "patched.fatbin"))
-        assert [m["compression"] for m in after] == [m["compression"] for m in before]
+        assert [m["image"]["compression"] for m in after] == [
+            m["image"]["compression"] for m in before
+        ]
 
 
 @case

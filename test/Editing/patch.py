@@ -179,4 +179,7 @@ def one_kernel_of_a_real_library():
     before, after = (list(code_objects(file)) for file in (library, Path("patched.so")))
     assert before[:6] == after[:6]
     changed = differences(before[6], after[6])
-    assert [change for change in changed if name not in change] == ["section .text"]
+    assert [change for change in changed if name not in change] == [
+        "section .rodata",
+        "section .text",
+    ]

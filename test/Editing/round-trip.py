@@ -81,7 +81,7 @@ def other_layouts_objects_and_stripped_files():
     assert_round_trip("a.out")
     run("llvm-strip", "original.hsaco", "-o", "stripped.hsaco")
     assert_round_trip("stripped.hsaco")
-    assert "function_" in read("k.s").decode()
+    assert read("k.s").count(b"; Function function_") == 4
     disasm("original.o")
     run("kiln", "compile", "k.s")
     assert facts("k.hsaco", "function") == facts("original.hsaco", "function")
