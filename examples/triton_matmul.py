@@ -11,7 +11,7 @@ import sys
 if "--kiln-first" in sys.argv:
     import kiln
 
-    kiln.compile("s_endpgm", target="gfx942")
+    kiln.compile("define amdgpu_kernel void @k() { ret void }", target="gfx942")
 
 import kiln
 import triton

@@ -77,7 +77,10 @@ class Device:
                 _check(api().module_load(self._handle, name, data, len(data), *rest))
             return Handle(loaded.value, api().module_destroy)
 
-        return interruptibly(load, lambda: None)
+        return interruptibly(load, self._cancel)
+
+    def _cancel(self) -> None:
+        api().device_cancel(self._handle)
 
 
 def _images_of(result: Result, target: str) -> list[Input]:
@@ -188,9 +191,13 @@ class LoadedKernel:
 
         def launch(*arguments: Any) -> None:
             values, stopped = self._convert(arguments), threading.Event()
-            interruptibly(
-                lambda: self._launch((grid, block, shared_bytes), values, stopped), stopped.set
-            )
+
+            def stop() -> None:
+                # A GPU runs on, and must not overwrite the arrays after the call has ended.
+                stopped.set()
+                self._module.device._cancel()
+
+            interruptibly(lambda: self._launch((grid, block, shared_bytes), values, stopped), stop)
 
         return launch
 

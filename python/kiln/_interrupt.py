@@ -59,9 +59,11 @@ def interruptibly(work: Callable[[], T], cancel: Callable[[], object]) -> T:
         while not done.acquire(timeout=_LOOK_SECONDS):
             pass
     except BaseException:
-        cancel()
-        if not results and not errors:
-            done.acquire(timeout=_STOP_SECONDS)
+        # Again and again, since a device cancels only what has begun.
+        deadline = time.monotonic() + _STOP_SECONDS
+        while not results and not errors and time.monotonic() < deadline:
+            cancel()
+            done.acquire(timeout=_LOOK_SECONDS)
         raise
     if errors:
         raise errors.pop()

@@ -27,6 +27,7 @@ _FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "result_get": (c_void_p, c_void_p, c_char_p, c_void_p),
     "device_open": (c_char_p, c_void_p, c_char_p, c_void_p),
     "device_destroy": (None, c_void_p),
+    "device_cancel": (None, c_void_p),
     "device_name": (c_char_p, c_void_p),
     "device_target": (c_char_p, c_void_p),
     "module_load": (c_char_p, c_void_p, c_char_p, c_char_p, c_size_t, c_void_p, c_void_p),
