@@ -21,6 +21,29 @@ bool Access::placeGlobalSlowly(unsigned lane, U64 address) {
   return placeGlobalPart(lane, address, size);
 }
 
+bool Access::placeConsecutive(U64 base, const Row &low, const Row *high) {
+  size_t count = wave.laneCount;
+  U32 step = size;
+  if (wave.exec() != wave.allLanes() ||
+      low[count - 1] - U64(low[0]) != (count - 1) * step)
+    return false;
+  U32 differences = 0;
+  U32 expected = low[0];
+  for (size_t lane = 0; lane < count; ++lane, expected += step)
+    differences |= low[lane] ^ expected;
+  for (size_t lane = 0; high && lane < count; ++lane)
+    differences |= (*high)[lane] ^ (*high)[0];
+  U64 first = base + (low[0] | (high ? U64((*high)[0]) << 32 : 0));
+  const AddressSpace::Range *range =
+      differences ? nullptr : wave.global->find(first);
+  if (!range || !range->holds(first, count * step) ||
+      (kind != Load && !range->writable))
+    return false;
+  pointers[0] = pointerTo(first);
+  isConsecutive = true;
+  return true;
+}
+
 bool Access::placeGlobalPart(unsigned lane, U64 address, unsigned bytes) {
   pointers[lane] = pointerTo(address);
   if (bytes < size) {
@@ -65,6 +88,7 @@ bool Access::placeScratch(unsigned lane, U64 base, U32 offset) {
                    I32(offset), countOf(perLane, "byte")));
   pointers[lane] =
       &wave.scratch[(offset / 4 * wave.laneCount + lane) * 4 + offset % 4];
+  inScratch |= U64(1) << lane;
   if (offset % 4 + size > 4)
     interleaved |= U64(1) << lane;
   return true;
@@ -80,7 +104,7 @@ bool Access::placeFlat(unsigned lane, U64 address) {
 }
 
 char *Access::byteAt(unsigned lane, unsigned index) const {
-  char *first = pointers[lane];
+  char *first = pointerOf(lane);
   if (!(interleaved >> lane & 1))
     return first + index;
   return first + index +
@@ -110,7 +134,7 @@ static void copyWhole(void *to, const void *from, unsigned size) {
 
 void Access::read(unsigned lane, U32 *values) const {
   if (!((interleaved | partial) >> lane & 1))
-    return copyWhole(values, pointers[lane], size);
+    return copyWhole(values, pointerOf(lane), size);
   auto *bytes = reinterpret_cast<char *>(values);
   for (unsigned index = 0; index < size; ++index)
     bytes[index] = index < bytesOf(lane) ? *byteAt(lane, index) : char(0);
@@ -118,7 +142,7 @@ void Access::read(unsigned lane, U32 *values) const {
 
 void Access::write(unsigned lane, const U32 *values) const {
   if (!((interleaved | partial) >> lane & 1))
-    return copyWhole(pointers[lane], values, size);
+    return copyWhole(pointerOf(lane), values, size);
   for (unsigned index = 0; index < bytesOf(lane); ++index)
     *byteAt(lane, index) = reinterpret_cast<const char *>(values)[index];
 }
@@ -189,6 +213,10 @@ void load(const Access &access, const Layout &layout, const Operand &to) {
     return loadNarrow(access, layout, to);
   Row *rows = &access.wave.vectors[to.index];
   LanesOf lanes(access.wave.exec());
+  if (layout.bytes == 4 && access.isConsecutive) {
+    std::memcpy(rows->data(), access.pointers[0], 4 * access.wave.laneCount);
+    return;
+  }
   if (layout.bytes == 4 && !(access.interleaved | access.partial)) {
     for (unsigned lane : lanes)
       std::memcpy(&rows[0][lane], access.pointers[lane], 4);
@@ -205,6 +233,10 @@ void load(const Access &access, const Layout &layout, const Operand &to) {
 void store(const Access &access, const Layout &layout, const Operand &from) {
   const Row *rows = &access.wave.vectors[from.index];
   LanesOf lanes(access.wave.exec());
+  if (layout.bytes == 4 && access.isConsecutive) {
+    std::memcpy(access.pointers[0], rows->data(), 4 * access.wave.laneCount);
+    return;
+  }
   if (layout.bytes == 4 && !(access.interleaved | access.partial)) {
     for (unsigned lane : lanes)
       std::memcpy(access.pointers[lane], &rows[0][lane], 4);

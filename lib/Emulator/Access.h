@@ -21,6 +21,9 @@ public:
     pointers[lane] = pointerTo(address);
     return true;
   }
+  /// Places all lanes at once, if they are all active and each is right after
+  /// the one before, as is usual. `high` may be null. Never faults.
+  bool placeConsecutive(U64 base, const Row &low, const Row *high);
   /// Only the first `bytes` are accessed. The others read as zero.
   bool placeGlobalPart(unsigned lane, U64 address, unsigned bytes);
   bool placeShared(unsigned lane, U32 address);
@@ -29,6 +32,9 @@ public:
   bool placeScratch(unsigned lane, U64 base, U32 offset);
   bool placeFlat(unsigned lane, U64 address);
 
+  char *pointerOf(unsigned lane) const {
+    return isConsecutive ? pointers[0] + lane * size : pointers[lane];
+  }
   /// `values` has room for the access's dwords.
   void read(unsigned lane, U32 *values) const;
   void write(unsigned lane, const U32 *values) const;
@@ -40,8 +46,11 @@ public:
   /// Lanes whose bytes are not simply all at their pointer.
   U64 interleaved = 0;
   U64 partial = 0;
-  /// Lanes of a flat access that went to LDS.
+  /// Lanes that did not go to global memory.
   U64 inShared = 0;
+  U64 inScratch = 0;
+  /// Only the first of `pointers` is set.
+  bool isConsecutive = false;
 
 private:
   bool placeGlobalSlowly(unsigned lane, U64 address);

@@ -130,7 +130,7 @@ void update(const Access &access, const AtomicOperation &operation,
     return rows[0][lane] | (isWide ? U64(rows[1][lane]) << 32 : 0);
   };
   for (unsigned lane : LanesOf(wave.exec())) {
-    char *pointer = access.pointers[lane];
+    char *pointer = access.pointerOf(lane);
     U64 old = 0;
     if (access.interleaved >> lane & 1)
       return wave.fail("this atomic in scratch is not emulated", lane);

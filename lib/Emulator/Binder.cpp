@@ -23,7 +23,9 @@ Operand Binder::take(Type type) {
   }
   StringRef word = statement.operands[taken++];
   Operand operand = parseOperand(word, isa);
-  if (operand.kind == Operand::Unknown)
+  // Chips disagree on which half an inline bf16 constant is in.
+  if (operand.kind == Operand::Unknown ||
+      (operand.kind == Operand::Real && type == Type::Bf16Pair))
     refuseLastOperand();
   if (operand.kind == Operand::Real)
     operand.value = realAs(type, fromBits<double>(operand.value));

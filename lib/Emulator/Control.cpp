@@ -255,7 +255,7 @@ static void addMessages(Opcodes &opcodes) {
     if (reason != forDebugger)
       wave.fail("the kernel trapped");
   });
-  addImmediate(opcodes, "s_code_end", [](Wave &wave, U16) {
+  addImmediate(opcodes, "s_code_end v_illegal", [](Wave &wave, U16) {
     wave.fail("runs past the end of the code");
   });
 }

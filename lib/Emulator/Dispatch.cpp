@@ -252,7 +252,7 @@ void Dispatch::start(Wave &wave, const std::array<U32, 3> &group,
   std::copy_n(&workItemIds[index * idRegisters], idRegisters,
               wave.vectors.begin());
   for (Row &row : wave.vectors.subspan(idRegisters))
-    row.fill(uninitialized);
+    row.broadcast(uninitialized, wave.laneCount);
 }
 
 } // namespace kiln::emulator

@@ -37,6 +37,19 @@ static double halfDot(HalfPair a, HalfPair b) {
   return a.low() * b.low() + a.high() * b.high();
 }
 
+static double bfloatDot(U32 a, U32 b) {
+  auto product = [](U16 x, U16 y) {
+    return double(bfloatToFloat(x)) * bfloatToFloat(y);
+  };
+  return product(a, b) + product(a >> 16, b >> 16);
+}
+
+static void addBfloatDot(Opcodes &opcodes, const char *names,
+                         VectorOperation operation) {
+  operation.sources[0] = operation.sources[1] = Type::Bf16Pair;
+  opcodes.addOperation(names, operation);
+}
+
 void addDotProducts(Opcodes &opcodes) {
   addIntegerDots<4>(opcodes);
   addIntegerDots<8>(opcodes);
@@ -50,6 +63,12 @@ void addDotProducts(Opcodes &opcodes) {
   op("v_dot2c_f32_f16 v_dot2acc_f32_f16", toFloat, Accumulates);
   op("v_dot2_f16_f16",
      [](HalfPair a, HalfPair b, Half c) { return Half(halfDot(a, b) + c); });
+
+  VectorOperation fromBfloats = lanewise(
+      [](U32 a, U32 b, float c) { return float(bfloatDot(a, b) + c); });
+  addBfloatDot(opcodes, "v_dot2_f32_bf16", fromBfloats.with(NegatesHalves));
+  addBfloatDot(opcodes, "v_dot2c_f32_bf16 v_dot2acc_f32_bf16",
+               fromBfloats.with(Accumulates));
 }
 
 } // namespace kiln::emulator

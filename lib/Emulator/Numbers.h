@@ -79,6 +79,7 @@ enum class Type : uint8_t {
   I32,
   F32,
   F16Pair,
+  Bf16Pair,
   U64,
   I64,
   F64

@@ -26,8 +26,13 @@ void PendingLoads::expect(const Instruction &load, const Operand &registers,
   // A loop may load again and again without waiting.
   if (loads.size() > 4 * maxVmcnt)
     retireOverflow();
-  loads.push_back(
-      {&load, registers, lanes, queues, vectorIssued, sharedIssued});
+  Load &added = loads.emplace_back();
+  added.instruction = &load;
+  added.registers = registers;
+  added.lanes = lanes;
+  added.queues = queues;
+  added.vectorTicket = vectorIssued;
+  added.sharedTicket = sharedIssued;
   mark(registers, 1);
 }
 

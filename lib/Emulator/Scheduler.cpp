@@ -27,18 +27,24 @@ static bool mayExecute(Wave &wave, const Instruction &instruction) {
          });
 }
 
-/// Moves `wave` to `address`. `link` remembers the answer, to save the lock.
-static void advance(Wave &wave, Code &code,
-                    std::atomic<const Instruction *> &link, U64 address) {
-  const Instruction *next = link.load(std::memory_order_acquire);
-  if (!next || next->address != address) [[unlikely]] {
-    next = code.at(address);
-    if (!next)
-      return wave.fail(
-          text("goes on to {0:x}, where there is no code", address));
-    link.store(next, std::memory_order_release);
-  }
+using Link = std::atomic<const Instruction *>;
+
+[[gnu::noinline]] static void lookUp(Wave &wave, Code &code, Link &link,
+                                     U64 address) {
+  const Instruction *next = code.at(address);
+  if (!next)
+    return wave.fail(text("goes on to {0:x}, where there is no code", address));
+  link.store(next, std::memory_order_release);
   wave.instruction = next;
+}
+
+/// Moves `wave` to `address`. `link` remembers the answer, to save the lock.
+static void advance(Wave &wave, Code &code, Link &link, U64 address) {
+  const Instruction *next = link.load(std::memory_order_acquire);
+  if (next && next->address == address) [[likely]]
+    wave.instruction = next;
+  else
+    lookUp(wave, code, link, address);
 }
 
 static void advance(Wave &wave, Code &code) {
@@ -80,10 +86,26 @@ struct Progress {
     stopped = true;
   }
 
+  void leave(size_t thread) {
+    std::scoped_lock lock(mutex);
+    ++changes;
+    stuckAt.erase(thread);
+  }
+  /// Notes that `thread` waits for memory to differ from what it was `since`.
+  bool allAreStuck(size_t thread, U64 since) {
+    std::scoped_lock lock(mutex);
+    stuckAt[thread] = since;
+    return llvm::all_of(stuckAt,
+                        [&](auto entry) { return entry.second == changes; });
+  }
+
   Deadline deadline;
   std::atomic<U64> nextGroup = 0;
-  /// Threads that may still change global memory.
-  std::atomic<unsigned> busyThreads = 0;
+  /// Grows when global memory may have changed. A thread that has changed it
+  /// says so before it ends or calls itself stuck.
+  std::atomic<U64> changes = 1;
+  /// For each thread that is running, the `changes` at which it was last stuck.
+  std::map<size_t, U64> stuckAt;
   std::atomic<bool> stopped = false;
   std::mutex mutex;
   U64 faultedGroup = 0;
@@ -109,8 +131,9 @@ private:
 /// Runs workgroups one after another, on one thread.
 class ComputeUnit {
 public:
-  ComputeUnit(const Dispatch &dispatch, Progress &progress)
-      : dispatch(dispatch), progress(progress), waves(dispatch.wavesPerGroup),
+  ComputeUnit(const Dispatch &dispatch, Progress &progress, size_t thread)
+      : dispatch(dispatch), progress(progress), thread(thread),
+        waves(dispatch.wavesPerGroup),
         vectors(waves.size() * dispatch.kernel.vectorRegisters),
         shared(dispatch.sharedBytes / 4) {}
 
@@ -123,6 +146,7 @@ private:
   bool finish();
   bool mayGoOn();
   bool isStuck();
+  void watchAfresh();
   U64 fingerprint() const;
   Wave *firstWave(Wave::State state);
   std::string describePlace(const Wave &wave) const;
@@ -130,6 +154,7 @@ private:
 
   const Dispatch &dispatch;
   Progress &progress;
+  size_t thread;
   U64 group = 0;
   std::array<U32, 3> groupId = {};
   std::vector<Wave> waves;
@@ -137,6 +162,8 @@ private:
   std::vector<U32> shared;
   Pages scratch;
   CycleFinder cycles;
+  U64 watchedSince = 0;
+  bool pollsGlobal = false;
   unsigned groupsStarted = 0;
 };
 
@@ -167,7 +194,7 @@ void ComputeUnit::start() {
                 uninitialized);
     dispatch.start(wave, groupId, index);
   }
-  cycles = {};
+  watchAfresh();
 }
 
 Wave *ComputeUnit::firstWave(Wave::State state) {
@@ -200,22 +227,33 @@ U64 ComputeUnit::fingerprint() const {
   std::vector<U64> parts = {hash(shared)};
   for (const Wave &wave : waves)
     if (wave.state == Wave::Running)
-      parts.insert(parts.end(), {hash(wave.scalars), hash(wave.vectors),
-                                 wave.mode, wave.instruction->address});
+      parts.insert(parts.end(),
+                   {hash(wave.scalars), hash(wave.vectors), hash(wave.scratch),
+                    wave.mode, wave.instruction->address});
   return hash(parts);
 }
 
 /// Whether the running waves go round in a circle that nothing can break.
 bool ComputeUnit::isStuck() {
-  bool isAlone = progress.busyThreads == 1;
-  bool mayChange = false;
+  bool hadEffect = false;
   for (Wave &wave : waves) {
-    mayChange |= std::exchange(wave.hadEffect, false);
-    mayChange |= std::exchange(wave.readGlobal, false) && !isAlone;
+    hadEffect |= std::exchange(wave.hadEffect, false);
+    pollsGlobal |= std::exchange(wave.readGlobal, false);
   }
-  if (mayChange)
-    cycles = {};
-  return !mayChange && cycles.recurs(fingerprint());
+  U64 now = hadEffect ? ++progress.changes : progress.changes.load();
+  if (hadEffect || (pollsGlobal && now != watchedSince)) {
+    watchAfresh();
+    return false;
+  }
+  if (!cycles.recurs(fingerprint()))
+    return false;
+  return !pollsGlobal || progress.allAreStuck(thread, watchedSince);
+}
+
+void ComputeUnit::watchAfresh() {
+  cycles = {};
+  pollsGlobal = false;
+  watchedSince = progress.changes;
 }
 
 /// Looks at a workgroup whose waves have used up their turns.
@@ -263,7 +301,7 @@ bool ComputeUnit::finish() {
           wave.state = Wave::Running;
           advance(wave, dispatch.code);
         }
-      cycles = {};
+      watchAfresh();
     }
     bool isDue = round % roundsPerCheck == 0;
     if (isDue && progress.stopped)
@@ -290,15 +328,16 @@ llvm::Error runWorkgroups(const Dispatch &dispatch) {
   const Launch &launch = dispatch.launch;
   unsigned threads = std::clamp<U64>(launch.threads, 1, dispatch.groupCount);
   Progress progress{Deadline(launch.timeoutSeconds, launch.cancelled)};
-  progress.busyThreads = threads;
-  parallelFor(threads, threads, [&](size_t) {
+  for (size_t thread = 0; thread < threads; ++thread)
+    progress.stuckAt[thread] = 0;
+  parallelFor(threads, threads, [&](size_t thread) {
     // The host program may flush denormals, round otherwise or trap.
     std::fenv_t hostEnvironment;
     std::fegetenv(&hostEnvironment);
     std::fesetenv(FE_DFL_ENV);
-    ComputeUnit(dispatch, progress).runGroups();
+    ComputeUnit(dispatch, progress, thread).runGroups();
     std::fesetenv(&hostEnvironment);
-    --progress.busyThreads;
+    progress.leave(thread);
   });
   return progress.stopped ? fail("{0}", progress.fault)
                           : llvm::Error::success();

@@ -128,6 +128,8 @@ bool Address::place(Access &access) const {
   }
   const Row *rows = &wave.vectors[vector.index];
   bool isWide = vector.count == 2;
+  if (access.placeConsecutive(base, rows[0], isWide ? &rows[1] : nullptr))
+    return true;
   for (unsigned lane : lanes) {
     U64 address =
         base + (rows[0][lane] | (isWide ? U64(rows[1][lane]) << 32 : 0));
@@ -140,7 +142,8 @@ bool Address::place(Access &access) const {
 
 void Address::issue(const Access &access, const Operand &result) const {
   Wave &wave = access.wave;
-  (access.kind == Access::Store ? wave.hadEffect : wave.readGlobal) = true;
+  if (wave.exec() & ~(access.inShared | access.inScratch))
+    (access.kind == Access::Store ? wave.hadEffect : wave.readGlobal) = true;
   // From gfx10 on, what returns nothing has a counter of its own.
   bool returns = result.kind == Operand::Vector;
   bool isCounted = returns || access.kind == Access::Load || generation == 9;
@@ -151,8 +154,9 @@ void Address::issue(const Access &access, const Operand &result) const {
   // A flat access needs the counter of the memory that each lane went to.
   wave.pending.expect(*wave.instruction, result, wave.exec() & ~access.inShared,
                       VectorMemory);
-  wave.pending.expect(*wave.instruction, result, access.inShared,
-                      generation == 9 ? Unordered : SharedMemory);
+  if (access.inShared)
+    wave.pending.expect(*wave.instruction, result, access.inShared,
+                        generation == 9 ? Unordered : SharedMemory);
 }
 
 /// Each lane's data goes to its own dword of LDS, counted from M0.

@@ -174,9 +174,10 @@ static void takeHalfSigns(Binder &binder, VectorStep &step) {
 
 VectorStep bindStep(Binder &binder, const VectorOperation &operation) {
   VectorStep step(operation);
-  // `op_sel` lists the sources, then the result.
+  // `op_sel` lists the sources, then the result, unless that is a mask.
   llvm::SmallVector<unsigned, 8> high = binder.list("op_sel");
-  bool resultIsHigh = !high.empty() && high.pop_back_val();
+  bool resultIsHigh =
+      !high.empty() && operation.result != Type::Bit && high.pop_back_val();
   high.resize(maxSources);
   bool selectsWhole = resultIsHigh && bitsOf(operation.result) != 16;
 

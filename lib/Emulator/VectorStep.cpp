@@ -42,12 +42,6 @@ static void flushDenormals(Type type, size_t count, Row &low, Row &high) {
     low[lane] &= low[lane] & exponent ? ~0U : sign;
 }
 
-static void fill(Row &row, size_t count, U32 value) {
-  std::fill_n(row.begin(), 32, value);
-  if (count > 32)
-    std::fill_n(row.begin() + 32, 32, value);
-}
-
 static void copySource(const Wave &wave, const Source &source, Row &low,
                        Row &high) {
   const Operand &operand = source.operand;
@@ -60,9 +54,9 @@ static void copySource(const Wave &wave, const Source &source, Row &low,
     expandMask(wave.read(operand), wave.laneCount, low);
   } else {
     U64 value = wave.read(operand);
-    fill(low, wave.laneCount, value);
+    low.broadcast(value, wave.laneCount);
     if (isWide)
-      fill(high, wave.laneCount, value >> 32);
+      high.broadcast(value >> 32, wave.laneCount);
   }
 }
 
@@ -199,7 +193,8 @@ void VectorStep::commit(Wave &wave, Outputs &outputs, U64 lanes) const {
     if (result.count == 2)
       wave.writeRow(result.index + 1, outputs.high, lanes);
   }
-  if (!operation.hasFlag)
+  bool isDiscarded = flagResult.index == sgpr::discard;
+  if (!operation.hasFlag || (isDiscarded && !(operation.traits & WritesExec)))
     return;
   U64 mask = collectMask(outputs.flags, wave.laneCount) & lanes;
   if (flagResult.kind == Operand::Scalar)

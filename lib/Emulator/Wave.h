@@ -9,7 +9,13 @@
 namespace kiln::emulator {
 
 /// One vector register.
-struct alignas(64) Row : std::array<U32, maxLanes> {};
+struct alignas(64) Row : std::array<U32, maxLanes> {
+  void broadcast(U32 value, unsigned laneCount) {
+    std::fill_n(begin(), 32, value);
+    if (laneCount > 32)
+      std::fill_n(begin() + 32, 32, value);
+  }
+};
 
 /// Fields of the MODE register.
 namespace mode {
