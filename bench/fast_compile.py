@@ -23,8 +23,9 @@ from harness import (
 
 KERNELS = ROOT / "test/Emulator/Inputs"
 SOURCES = {
-    "ordinary": KERNELS / "kernels.cpp",
-    "unrolled": ROOT / "bench/workloads/src/unrolled.cpp",
+    "tuning": ROOT / "bench/workloads/src/unrolled.cpp",
+    "unseen, ordinary": KERNELS / "kernels.cpp",
+    "unseen, large": ROOT / "bench/workloads/src/unseen.cpp",
 }
 CHIPS = ("gfx90a", "gfx1100")
 
@@ -94,8 +95,10 @@ def fast() -> None:
             )
             pairs = [(usual[name], quick[name]) for name in usual]
             show_cost(f"{kind}, {chip}", pairs, usual_time / quick_time)
-            everything += pairs
+            everything += pairs if kind.startswith("unseen") else []
     kept = statistics.mean(a.waves == b.waves and b.spills <= a.spills for a, b in everything)
     show_figure("same occupancy, no new spills", f"{kept:.1%}", "95%", kept >= 0.95)
+    no_worse = statistics.mean(a.waves <= b.waves and b.spills <= a.spills for a, b in everything)
+    print(f"no lower occupancy, no new spills: {no_worse:.1%}")
     wrong = sum(a.output != b.output for a, b in everything)
     show_figure("results that differ, emulated", str(wrong), "0", wrong == 0)

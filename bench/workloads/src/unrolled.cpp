@@ -1,16 +1,5 @@
-// Large, fully unrolled kernels on which --fast-compile is judged. It was tuned
-// on large.cpp alone; keep it so. lanes.h is in test/Emulator/Inputs.
-#include "lanes.h"
-
-#define EACH(i, count) _Pragma("unroll") for (u32 i = 0; i < (count); ++i)
-#define BODY [[clang::always_inline]] inline void
-
-inline f32 input(const u32 *in, u32 slot) { return f32(i16(in[(id() + 61 * slot) % 4096])) / 32768; }
-inline u32 rotate(u32 word, u32 by) { return __builtin_rotateright32(word, by); }
-template <typename T, u32 N> BODY store(u32 *out, const T (&values)[N]) {
-  Results results{out};
-  EACH(i, N) results << values[i];
-}
+// The kernels on which --fast-compile's limit for a long block is chosen.
+#include "unrolling.h"
 
 template <u32 N> BODY fourier(const u32 *in, u32 *out) {
   f32 x[2 * N];
