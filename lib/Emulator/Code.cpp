@@ -98,10 +98,25 @@ Code::Code(const Target &target, const Isa &isa, std::vector<Segment> segments)
 
 Code::~Code() = default;
 
+/// From gfx10 on, `v_cmpx` ignores its destination field. LLVM decodes it only
+/// with EXEC there, although older versions wrote 0.
+static llvm::SmallVector<uint8_t, 16>
+withExecAsResult(llvm::ArrayRef<uint8_t> bytes) {
+  llvm::SmallVector<uint8_t, 16> changed(bytes.take_front(16));
+  constexpr uint8_t vop3Comparison = 0xd4;
+  if (changed[3] == vop3Comparison)
+    changed[0] = sgpr::exec;
+  return changed;
+}
+
 void Code::decode(llvm::ArrayRef<uint8_t> bytes, Instruction &instruction) {
   uint32_t firstWord = llvm::support::endian::read32le(bytes.data());
   std::string problem;
-  if (!disassembler->print(bytes, instruction)) {
+  bool isValid = disassembler->print(bytes, instruction) ||
+                 (isa.generation > 9 &&
+                  disassembler->print(withExecAsResult(bytes), instruction) &&
+                  instruction.text.starts_with("v_cmpx_"));
+  if (!isValid) {
     instruction.text = text(".long {0:x8}", firstWord);
     problem = "these bytes are not an instruction";
   } else if (std::string refused = bind(isa, firstWord, instruction);

@@ -214,6 +214,13 @@ def constants():
 
 
 @case
+def older_encodings():
+    """`v_cmpx_gt_u32_e64 5, v0`, with 0 in the unused destination field."""
+    compare = ".long 0xd4d40000, 0x00020085; v_mov_b32 v1, 1"
+    check("gfx1030", [(compare, lambda n: 1 if n < 5 else OLD)])
+
+
+@case
 def buffers_drop_what_is_out_of_range():
     """The first case leaves the lanes' numbers in the buffer, of which 40 bytes are in range."""
     for chip, flags in (("gfx942", 0x20000), ("gfx1030", 0x31014000)):
