@@ -164,6 +164,7 @@ HIP_CALL FatBinary *__hipRegisterFatBinary(const Wrapper *wrapper) {
     finish(__func__, InvalidImage, fail("this is no HIP fat binary wrapper"));
     return nullptr;
   }
+  session(); // From now on, an unused replacement is worth a word.
   std::string file = fileHolding(wrapper);
   auto &registry = state<Registry>();
   std::scoped_lock lock(registry.mutex);

@@ -24,7 +24,8 @@ struct Ledger {
 static thread_local Code lastOutcome = Success;
 static thread_local Code lastFailure = Success;
 static std::atomic<Code> fault = Success;
-/// The process that opened the device, if one has.
+/// The process that has used HIP. Its children inherit the stand-in, used or
+/// not.
 static std::atomic<pid_t> owner = 0;
 
 void print(llvm::ArrayRef<Diagnostic> diagnostics) {
@@ -68,15 +69,22 @@ Code poison(const char *call, Code code, llvm::Error reason) {
 
 void clearFault() { fault = Success; }
 
+const std::shared_ptr<Session> &session() {
+  static const auto &made = *[] {
+    owner = ::getpid();
+    return new std::shared_ptr<Session>(std::make_shared<Session>());
+  }();
+  return made;
+}
+
 static llvm::Expected<std::shared_ptr<Device>> openDevice() {
-  auto session = std::make_shared<Session>();
-  KILN_ASSIGN(Options options, session->effectiveOptions({}));
+  KILN_ASSIGN(Options options, session()->effectiveOptions({}));
   std::string name = options.text(Option::Device).lower();
   if (name.empty())
     name = emulatorFor(registeredBinaries());
   if (!name.starts_with("emu"))
     return fail("the stand-in for HIP runs on emu:CHIP, not on '{0}'", name);
-  return Device::open(session, name);
+  return Device::open(session(), name);
 }
 
 const std::shared_ptr<Device> &device() {
@@ -84,7 +92,6 @@ const std::shared_ptr<Device> &device() {
     auto *slot = new std::shared_ptr<Device>;
     if (finish(nullptr, NoDevice, openDevice().moveInto(*slot)) != Success)
       endProgram(1);
-    owner = ::getpid();
     return slot;
   }();
   return opened;
@@ -106,8 +113,7 @@ llvm::Expected<std::shared_ptr<Module>> loadModule(Input input) {
 __attribute__((destructor)) static void reportUnusedReplacements() {
   if (owner != ::getpid() || fault != Success)
     return;
-  const Session &session = *device()->session;
-  auto options = llvm::expectedToOptional(session.effectiveOptions({}));
+  auto options = llvm::expectedToOptional(session()->effectiveOptions({}));
   auto &ledger = state<Ledger>();
   std::scoped_lock lock(ledger.mutex);
   Result result;
@@ -115,7 +121,7 @@ __attribute__((destructor)) static void reportUnusedReplacements() {
           Replacements::read(options.value_or(Options()))))
     replacements->reportUnused(ledger.settled, ledger.modules,
                                /*complete=*/true, result);
-  reportUnusedVariables(session.environment(), ledger.settled, result);
+  reportUnusedVariables(session()->environment(), ledger.settled, result);
   print(result.report.diagnostics);
   if (result.status != Status::Success)
     endProgram(static_cast<int>(result.status));

@@ -46,6 +46,8 @@ void clearFault();
 void print(llvm::ArrayRef<Diagnostic> diagnostics);
 [[noreturn]] void endProgram(int status);
 
+/// Reads the environment on first use.
+const std::shared_ptr<Session> &session();
 /// Opened on first use. If that fails, the process ends with the reason.
 const std::shared_ptr<Device> &device();
 inline EmulatedGpu &gpu() { return *device()->emulator; }
