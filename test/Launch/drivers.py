@@ -71,6 +71,8 @@ def a_launch_reaches_libcuda():
     assert code_of("loaded.cubin") == code_of(nvidia("mul i32 %x, 6", "six", "-t", "sm_90a"))
     assert "does not fit argument 1" in launch(source, "f32:7", status=2).stderr
     assert "does not fit argument 1" in launch("six", "i64:7", status=2).stderr
+    elsewhere = run("kiln", "run", "six", "answer", "--grid", 1, "--block", 1, status=1)
+    assert "--device cuda:0" in elsewhere.stderr
     assert "CUDA_ERROR_NO_DEVICE: no GPU" in launch(source, status=1, NO_GPU=1).stderr
     assert "cuCtxSynchronize failed with 700" in launch(source, status=1, FAULT=1).stderr
 

@@ -86,6 +86,23 @@ def a_code_object_is_swapped_as_the_program_loads():
 
 
 @case
+def each_source_file_has_a_code_object_of_its_own():
+    for name, value in (("a", 1), ("b", 2), ("edited/b", 3)):
+        write(f"{name}.hip", f"""#include <hip/hip_runtime.h>
+          __global__ void k{name[-1]}(int *x) {{ *x = *x * 10 + {value}; }}
+          void {name[-1]}(int *x) {{ k{name[-1]}<<<1, 1>>>(x); }}""")  # fmt: skip
+    write("main.cpp", """void a(int *), b(int *);
+      extern "C" int hipMallocManaged(int **, long, int);
+      int main() { int *x; hipMallocManaged(&x, 4, 1); *x = 0; a(x), b(x); return *x; }""")  # fmt: skip
+    kiln("a.hip", "b.hip", "main.cpp", "-t", "gfx90a", "--emit", "exe", "-o", "two")
+    kiln("edited/b.hip", "-t", "gfx90a", "-o", "b.hsaco")
+    execute("--dump", "dump", "./two", status=12)
+    assert {path.name.split("-")[0] for path in Path("dump").iterdir()} == {"two", "two.2"}
+    done = execute("--strict-replace", "--replace", "binary=b.hsaco", "./two", status=13)
+    assert done.stderr.count("\n") == 1
+
+
+@case
 def faults_and_time_limits_reach_the_program():
     for old, new, reason in (
         ("s_waitcnt vmcnt(0)", "", "s_waitcnt"),

@@ -4,6 +4,7 @@
 #include "Npy.h"
 #include "RunRequest.h"
 
+#include "Driver/Inputs.h"
 #include "Runtime/Module.h"
 #include "Support/Files.h"
 #include "Support/Text.h"
@@ -72,7 +73,17 @@ llvm::Expected<std::unique_ptr<Module>> KernelRun::load() {
               Device::open(session,
                            all.has(Option::Device) ? "" : emulatorFor(input),
                            request.cancelled));
-  return Module::load(device, {input, options.only(ForCompile), Scope::Whole});
+  auto module =
+      Module::load(device, {input, options.only(ForCompile), Scope::Whole});
+  if (module || all.has(Option::Device))
+    return module;
+  auto file = llvm::expectedToOptional(readInput(input, "", /*map=*/true));
+  if (!file || infoOf(file->content.format).vendor != Vendor::Nvidia)
+    return module;
+  return llvm::joinErrors(
+      module.takeError(),
+      fail({Severity::Note, "the emulator runs only AMD code; give --device "
+                            "cuda:0 for an NVIDIA GPU"}));
 }
 
 /// As an argument for it would be written.
