@@ -135,18 +135,29 @@ static llvm::Error readCompressedHeader(const Blob &bytes, Container &bundle) {
   };
   info.rawSize = size(info.version == 1 ? 0 : 1);
   info.hash = fieldAt<uint64_t>(header, headerSize - 8);
-  uint64_t total = size(0);
-  if (info.version == 1) {
-    KILN_ASSIGN(total, compressedLength(info.method, all.substr(headerSize),
-                                        info.rawSize));
-    total += headerSize;
-  }
+  // Version 1 does not say where it ends.
+  uint64_t total = info.version == 1 ? all.size() : size(0);
   if (total < headerSize)
     return fail("it claims a size of {0} bytes", total);
   KILN_ASSIGN(StringRef stored, sliceOf(all, 0, total));
   bundle.bytes = bytes.slice(stored);
   info.payload = bytes.slice(stored.drop_front(headerSize));
   return llvm::Error::success();
+}
+
+/// Ends a bundle of version 1 where its stream does.
+static void findEnd(Container &bundle) {
+  Container::Compressed &info = *bundle.compressed;
+  StringRef payload = info.payload.str();
+  uint64_t length = 0;
+  std::string problem = llvm::toString(
+      compressedLength(info.method, payload, info.rawSize).moveInto(length));
+  if (!problem.empty())
+    for (ContainerEntry &entry : bundle.entries)
+      entry.problem = problem;
+  info.payload = info.payload.slice(payload.take_front(length));
+  bundle.bytes =
+      bundle.bytes.slice(bundle.bytes.str().drop_back(payload.size() - length));
 }
 
 llvm::Expected<Container> readCompressedBundle(const Blob &bytes) {
@@ -160,6 +171,8 @@ llvm::Expected<Container> readCompressedBundle(const Blob &bytes) {
               decompressStart(info.method, info.payload.str(),
                               std::min(info.rawSize, longestTable)));
   KILN_TRY(readEntries(start, info.rawSize, bundle).takeError());
+  if (info.version == 1)
+    findEnd(bundle);
   return bundle;
 }
 

@@ -21,6 +21,7 @@ struct Progress {
   bool ended = false;
 };
 
+using ZstdContext = std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)>;
 using Room = llvm::MutableArrayRef<char>;
 
 } // namespace
@@ -61,6 +62,13 @@ static llvm::Error checkZstd(size_t outcome) {
   return llvm::Error::success();
 }
 
+static llvm::Expected<ZstdContext> createZstdContext() {
+  ZstdContext context(ZSTD_createDCtx(), ZSTD_freeDCtx);
+  if (!context)
+    return fail("zstd is out of memory");
+  return context;
+}
+
 static llvm::Expected<uint64_t> expandInto(Compression method, StringRef stored,
                                            Room room) {
   if (method == Compression::Zlib) {
@@ -71,8 +79,13 @@ static llvm::Expected<uint64_t> expandInto(Compression method, StringRef stored,
     return progress.written;
   }
   if (method == Compression::Zstd) {
-    size_t size =
-        ZSTD_decompress(room.data(), room.size(), stored.data(), stored.size());
+    // Making a context takes as long as expanding a small cubin.
+    thread_local ZstdContext context(nullptr, ZSTD_freeDCtx);
+    if (!context) {
+      KILN_ASSIGN(context, createZstdContext());
+    }
+    size_t size = ZSTD_decompressDCtx(context.get(), room.data(), room.size(),
+                                      stored.data(), stored.size());
     KILN_TRY(checkZstd(size));
     return size;
   }
@@ -112,10 +125,7 @@ llvm::Expected<std::string> decompressStart(Compression method,
     start.resize(progress.written);
     return start;
   }
-  std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context(
-      ZSTD_createDCtx(), ZSTD_freeDCtx);
-  if (!context)
-    return fail("zstd is out of memory");
+  KILN_ASSIGN(ZstdContext context, createZstdContext());
   ZSTD_inBuffer input{stored.data(), stored.size(), 0};
   ZSTD_outBuffer output{start.data(), size, 0};
   KILN_TRY(checkZstd(ZSTD_decompressStream(context.get(), &output, &input)));

@@ -11,7 +11,10 @@ namespace kiln {
 /// Limits on one file. docs/binaries.md states them.
 namespace limits {
 constexpr unsigned nesting = 8;
-constexpr uint64_t entries = 1'000'000;
+constexpr uint64_t entries = 250'000;
+constexpr uint64_t kernels(uint64_t fileSize) {
+  return 200'000 + (fileSize / 64);
+}
 /// All images of a file together, decompressed.
 constexpr uint64_t expandedBytes(uint64_t fileSize) {
   return (uint64_t(256) << 20) + (500 * fileSize);

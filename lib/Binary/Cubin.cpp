@@ -48,7 +48,7 @@ static llvm::Expected<std::vector<Record>> readRecords(const Elf &elf,
       size += read16le(rest.data() + 2);
     if (rest.size() < size)
       return fail("section '{0}' ends inside the record at offset {1}", name,
-                  rest.data() - section->bytes.data());
+                  rest.bytes_begin() - elf.file.base());
     records.push_back({static_cast<uint8_t>(rest[1]), read16le(rest.data() + 2),
                        rest.slice(4, size)});
     rest = rest.drop_front(size);
@@ -60,10 +60,14 @@ llvm::Expected<Target> cubinTarget(const Elf &elf) {
   using namespace llvm::ELF;
   const auto &header = elf.file.getHeader();
   bool oldLayout = header.e_ident[EI_OSABI] == ELFOSABI_CUDA;
-  std::string chip =
-      text("sm_{0}", (header.e_flags >> (oldLayout ? 0 : 8)) & 0xFF);
-  bool accelerated = header.e_flags & (oldLayout ? EF_CUDA_ACCELERATORS_V1
-                                                 : EF_CUDA_ACCELERATORS);
+  unsigned sm = (header.e_flags >> (oldLayout ? 0 : 8)) & 0xFF;
+  if (llvm::none_of(nvidiaChips(), [&](auto &known) { return known.sm == sm; }))
+    return fail("the cubin is for sm_{0}, a chip that kiln does not know", sm);
+  std::string chip = text("sm_{0}", sm);
+  // The bit meant something else before there were 'a' targets.
+  bool accelerated =
+      sm >= 90 && (header.e_flags & (oldLayout ? EF_CUDA_ACCELERATORS_V1
+                                               : EF_CUDA_ACCELERATORS));
   KILN_ASSIGN(std::vector<Record> records, readRecords(elf, ".nv.compat"));
   for (const Record &record : records)
     accelerated |= record.attribute == acceleratorTarget && record.value == 1;
@@ -115,21 +119,33 @@ static uint64_t declaredSharedBytes(const Elf &elf, const Target &target,
   return includesReserved ? size - 1024 : size;
 }
 
+/// Older compilers put the count only into the header of the code's section.
+static Figure registersInHeader(const Elf &elf, const Target &target,
+                                const Elf::Symbol &kernel) {
+  if (target.nvidia->sm >= 90 || kernel.entry->st_shndx >= elf.sections.size())
+    return std::nullopt;
+  uint32_t count = elf.sections[kernel.entry->st_shndx].header->sh_info >> 24;
+  return count ? Figure(count) : std::nullopt;
+}
+
 llvm::Expected<Image> readCubin(const Elf &elf, Detail detail) {
   constexpr uint8_t isEntry = 0x10;
   Image image;
   KILN_ASSIGN(image.target, cubinTarget(elf));
   KILN_ASSIGN(std::vector<Record> common, readRecords(elf, ".nv.info"));
-  std::map<std::pair<uint32_t, uint8_t>, uint32_t> bySymbol;
+  llvm::DenseMap<uint64_t, uint32_t> bySymbol;
+  auto keyOf = [](uint64_t symbol, uint8_t attribute) {
+    return (symbol << 8) | attribute;
+  };
   for (const Record &record : common)
-    bySymbol[{record.word(0), record.attribute}] = record.word(1);
+    bySymbol[keyOf(record.word(0), record.attribute)] = record.word(1);
 
   for (auto [index, symbol] : llvm::enumerate(elf.symbols)) {
     if (symbol.entry->getType() != llvm::ELF::STT_FUNC ||
         !(symbol.entry->st_other & isEntry) || symbol.entry->isUndefined())
       continue;
     auto figure = [&](Attribute attribute) -> Figure {
-      auto found = bySymbol.find({index, attribute});
+      auto found = bySymbol.find(keyOf(index, attribute));
       if (found == bySymbol.end() || found->second == UINT32_MAX)
         return std::nullopt;
       return found->second;
@@ -138,6 +154,8 @@ llvm::Expected<Image> readCubin(const Elf &elf, Detail detail) {
     KernelReport &report = kernel.report;
     report.name = kernel.signature.name = symbol.name;
     report.registers = figure(RegisterCount);
+    if (!report.registers)
+      report.registers = registersInHeader(elf, image.target, symbol);
     report.stackBytes = figure(MinStackSize);
     report.codeBytes = symbol.entry->st_size;
     report.waveSize = 32;

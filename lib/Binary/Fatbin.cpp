@@ -110,7 +110,8 @@ llvm::Expected<Container> readFatbin(const Blob &bytes) {
   Container fatbin{.kind = ContainerKind::Fatbin};
   uint64_t at = header.size();
   // An entry that cannot be read hides where the next one starts.
-  for (bool intact = true; intact && at < length;) {
+  for (bool intact = true;
+       intact && at < length && fatbin.entries.size() <= limits::entries;) {
     ContainerEntry &entry = fatbin.entries.emplace_back();
     entry.problem = llvm::toString(readEntry(all, at, entry));
     intact = entry.problem.empty();

@@ -14,6 +14,9 @@ using llvm::StringRef;
 namespace kiln {
 namespace {
 
+/// In entries. A failed attempt may have read far, so their number is limited.
+constexpr uint64_t costOfFailure = 250;
+
 struct Reader {
   ContainerKind kind;
   llvm::Expected<Container> (*read)(const Blob &);
@@ -133,7 +136,9 @@ llvm::Error Walker::add(FoundImage image) {
     image.targetId = image.target->id();
   image.number = found.images.size();
   found.images.push_back(std::move(image));
-  return spend(0, 1, found.images.back().fileOffset);
+  // Most images are entries, and those have been counted.
+  const FoundImage &added = found.images.back();
+  return spend(0, added.offset ? 1 : 0, added.fileOffset);
 }
 
 /// Names a chip that kiln does not know, too.
@@ -248,15 +253,14 @@ llvm::Expected<uint64_t> Walker::takeContainer(const Region &region,
     if (expected)
       report(text("the {0} at offset {1} is truncated or damaged: {2}",
                   containerName(reader.kind), region.inFile(offset), cause));
-    // The attempt may have read far; this bounds the time for all of them.
-    constexpr uint64_t costOfFailure = 500;
     KILN_TRY(spend(0, costOfFailure, region.inFile(offset)));
     return 0;
   }
   if (!expected && llvm::none_of(container->entries, [](const auto &entry) {
         return entry.problem.empty();
       })) {
-    KILN_TRY(spend(0, container->entries.size(), region.inFile(offset)));
+    KILN_TRY(spend(container->compressed ? container->compressed->rawSize : 0,
+                   container->entries.size(), region.inFile(offset)));
     return 0;
   }
   uint64_t length = container->bytes.size();
@@ -272,22 +276,44 @@ llvm::Expected<uint64_t> Walker::takeLooseImage(const Region &region,
     return 0;
   std::optional<uint64_t> length =
       llvm::expectedToOptional(elfLength(rest.str()));
-  KILN_TRY(spend(0, length ? 0 : 500, region.inFile(offset)));
+  KILN_TRY(spend(0, length ? 0 : costOfFailure, region.inFile(offset)));
   if (length)
     KILN_TRY(addImage(region, offset,
                       rest.slice(rest.str().take_front(*length)), format));
   return length.value_or(0);
 }
 
-/// The next offset at which the first four bytes of a magic number lie.
+constexpr StringRef looseMagics[] = {bundleMagic, compressedBundleMagic,
+                                     fatbinMagic, offloadMagic, elfMagic};
+
+/// The next offset at which a magic number may start. Libraries have tens of
+/// megabytes of tables, so this tests many offsets at once.
 static size_t nextCandidate(StringRef bytes, size_t offset) {
-  auto start = [](StringRef magic) { return fieldAt<uint32_t>(magic, 0); };
-  const std::array starts = {start(bundleMagic), start(compressedBundleMagic),
-                             start(fatbinMagic), start(offloadMagic),
-                             start(elfMagic)};
-  for (; offset + 4 <= bytes.size(); ++offset)
-    if (llvm::is_contained(starts, fieldAt<uint32_t>(bytes, offset)))
-      return offset;
+  using Lanes = char __attribute__((vector_size(16)));
+  auto startsOne = [&] {
+    StringRef start = bytes.substr(offset, 4);
+    return llvm::any_of(looseMagics, [&](StringRef magic) {
+      return magic.take_front(4) == start;
+    });
+  };
+  while (offset < bytes.size()) {
+    for (; offset + sizeof(Lanes) + 3 <= bytes.size();
+         offset += sizeof(Lanes)) {
+      Lanes first;
+      Lanes fourth;
+      std::memcpy(&first, bytes.data() + offset, sizeof first);
+      std::memcpy(&fourth, bytes.data() + offset + 3, sizeof fourth);
+      Lanes found = {};
+#pragma unroll
+      for (StringRef magic : looseMagics)
+        found |= (first == magic.data()[0]) & (fourth == magic.data()[3]);
+      if (llvm::bit_cast<__uint128_t>(found) != 0)
+        break;
+    }
+    for (size_t end = offset + sizeof(Lanes); offset < end; ++offset)
+      if (startsOne())
+        return offset;
+  }
   return bytes.size();
 }
 

@@ -35,7 +35,8 @@ llvm::Expected<Container> readArchive(const Blob &bytes) {
   Container archive{.kind = ContainerKind::Archive, .bytes = bytes};
   StringRef all = bytes.str();
   StringRef longNames;
-  for (uint64_t at = archiveMagic.size(); at < all.size();) {
+  for (uint64_t at = archiveMagic.size();
+       at < all.size() && archive.entries.size() <= limits::entries;) {
     StringRef header = all.substr(at, headerSize);
     ContainerEntry member{.offset = at + headerSize};
     if (header.size() < headerSize || !header.ends_with("`\n") ||
@@ -63,11 +64,10 @@ llvm::Expected<Container> readArchive(const Blob &bytes) {
 template <typename Record>
 static llvm::Expected<std::vector<Record>>
 readTable(StringRef bytes, uint64_t offset, uint64_t count, StringRef what) {
-  if (count > limits::entries)
-    return fail("{0} has {1} entries, and the limit is {2}", what, count,
-                limits::entries);
   KILN_ASSIGN(StringRef raw,
-              sliceOf(bytes, offset, count * sizeof(Record), what));
+              sliceOf(bytes, offset,
+                      llvm::SaturatingMultiply<uint64_t>(count, sizeof(Record)),
+                      what));
   // An archive aligns its members to only two bytes.
   std::vector<Record> records(count);
   llvm::copy(raw, reinterpret_cast<char *>(records.data()));

@@ -169,7 +169,8 @@ llvm::Expected<Container> readIree(const Blob &bytes) {
   }
   KILN_ASSIGN(uint64_t modules, followField(all, root, 1));
   KILN_ASSIGN(uint64_t count, wordAt(all, modules));
-  for (uint64_t index = 1; index <= count; ++index) {
+  for (uint64_t index = 1; index <= std::min(count, limits::entries + 1);
+       ++index) {
     KILN_ASSIGN(uint64_t module, follow(all, modules + (4 * index)));
     KILN_TRY(addImage(module, 0));
   }

@@ -13,7 +13,7 @@ namespace kiln {
 /// Takes the next word or punctuation mark, passing over comments and strings.
 static StringRef takeToken(StringRef &source) {
   while (true) {
-    source = source.ltrim();
+    source = source.drop_while(llvm::isSpace);
     if (source.consume_front("//"))
       source = source.split('\n').second;
     else if (source.consume_front("/*"))
@@ -52,7 +52,7 @@ static std::vector<KernelArgument> takeParameters(StringRef &source) {
       token.drop_front(2).getAsInteger(10, bits);
     if ((token == "," || token == ")") && bits) {
       parameter.size = std::exchange(bits, 0) / 8 * std::exchange(count, 1);
-      parameter.description = text("{0} bytes", parameter.size);
+      parameter.description = std::to_string(parameter.size) + " bytes";
       parameters.push_back(std::exchange(parameter, {}));
     }
     if (token == ")")
@@ -72,12 +72,35 @@ static std::array<uint32_t, 3> takeBlockSize(StringRef &source) {
   return sizes;
 }
 
+/// For a word whose last character is rare, which `memchr` finds fastest.
+static size_t findByEnd(StringRef text, StringRef word) {
+  for (size_t at = text.find(word.back()); at != StringRef::npos;
+       at = text.find(word.back(), at + 1))
+    if (text.take_front(at + 1).ends_with(word))
+      return at + 1 - word.size();
+  return StringRef::npos;
+}
+
+/// Takes all up to and including the next `.entry`; false if there is none.
+static bool skipToEntry(StringRef &source) {
+  while (true) {
+    size_t at = findByEnd(source, ".entry");
+    if (at == StringRef::npos)
+      return false;
+    // Only a block comment reaches past its line, so without one the lines
+    // before need no reading.
+    StringRef before = source.take_front(at);
+    if (findByEnd(before, "/*") == StringRef::npos)
+      source = source.drop_front(before.rfind('\n') + 1);
+    while (!source.empty() && source.data() <= before.end())
+      if (takeToken(source) == ".entry")
+        return true;
+  }
+}
+
 std::vector<KernelSignature> ptxSignatures(StringRef ptx) {
   std::vector<KernelSignature> signatures;
-  for (StringRef token = takeToken(ptx); !token.empty();
-       token = takeToken(ptx)) {
-    if (token != ".entry")
-      continue;
+  while (skipToEntry(ptx)) {
     KernelSignature signature{takeToken(ptx).str()};
     StringRef next = takeToken(ptx);
     if (next == "(") {

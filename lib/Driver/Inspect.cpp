@@ -8,9 +8,34 @@
 
 namespace kiln {
 
+/// A large library's table leaves out the PTX beside its cubins: that repeats
+/// their names without figures, and is a good part of the decompression.
+static void leaveOutSparePtx(const Context &context, Listing &listing) {
+  constexpr size_t fewImages = 40;
+  const Options &options = context.options;
+  if (context.request.scope != Scope::Whole || options.flag(Option::Json) ||
+      options.has(Option::Html) || options.has(Option::Kernel) ||
+      listing.images.size() <= fewImages)
+    return;
+  std::set<const Container *> withCubins;
+  for (const FoundImage &image : listing.images)
+    if (image.format == Format::Cubin)
+      withCubins.insert(image.place.container.get());
+  auto spare = std::ranges::stable_partition(
+      listing.images, [&](const FoundImage &image) {
+        return image.format != Format::Ptx ||
+               !image.place.entry().problem.empty() ||
+               image.place.container->kind != ContainerKind::Fatbin ||
+               !withCubins.contains(image.place.container.get());
+      });
+  listing.unread.assign(spare.begin(), spare.end());
+  listing.images.erase(spare.begin(), spare.end());
+}
+
 static llvm::Error inspectFile(const Context &context, const Input &input,
                                const KernelFilter &filter, Result &result) {
   KILN_ASSIGN(Listing listing, openOrAssemble(context, input, result));
+  leaveOutSparePtx(context, listing);
   KILN_ASSIGN(std::vector<ModuleReport> modules,
               describeImages(context, listing, filter, result));
   addModules(std::move(modules), filter, result);

@@ -27,10 +27,15 @@ static void addAll(llvm::ArrayRef<Diagnostic> diagnostics, Result &result) {
 
 llvm::Expected<Listing> openListing(const Context &context, const Input &input,
                                     Result &result) {
+  if (context.request.options.has(Option::CodeObjectVersion) &&
+      !context.options.has(Option::Target))
+    return wrongUsage(
+        "--code-object-version describes a runtime, and needs its chip as -t");
   KILN_ASSIGN(OpenedBinary binary, openBinary(input));
   addAll(binary.problems, result);
   KILN_ASSIGN(std::vector<FoundImage> images, selectByTarget(context, binary));
-  return Listing{input.name, std::move(images), binary.images.size() > 1};
+  return Listing{input.name, std::move(images), binary.bytes.size(),
+                 binary.images.size() > 1};
 }
 
 /// Comments such as "Kernel info" may be missing, or outdated by an edit, so
@@ -96,6 +101,16 @@ static ImageOrigin originOf(const Listing &listing, const FoundImage &image) {
   return origin;
 }
 
+/// What is known without loading the image.
+static ModuleReport outlineOf(const Listing &listing, const FoundImage &image) {
+  return {.name = moduleName(listing, image),
+          .target = validUtf8(image.targetId),
+          .vendor =
+              image.targetId.starts_with("sm_") ? Vendor::Nvidia : Vendor::Amd,
+          .format = image.format,
+          .origin = originOf(listing, image)};
+}
+
 static llvm::Error readKernels(const Options &options, const FoundImage &found,
                                const Artifact &image, ModuleReport &module,
                                std::vector<Diagnostic> &diagnostics) {
@@ -139,15 +154,14 @@ describeImages(const Context &context, const Listing &listing,
                ImageVisitor visitor) {
   std::vector<ModuleReport> modules(listing.images.size());
   std::vector<std::vector<Diagnostic>> diagnostics(modules.size());
+  std::atomic<uint64_t> kernels = 0;
+  uint64_t mostKernels = limits::kernels(listing.fileSize);
   auto describe = [&](size_t index, llvm::Expected<Artifact> image) {
+    if (kernels > mostKernels)
+      return llvm::consumeError(image.takeError());
     const FoundImage &found = listing.images[index];
     ModuleReport &module = modules[index];
-    module = {.name = moduleName(listing, found),
-              .target = validUtf8(found.targetId),
-              .vendor = found.targetId.starts_with("sm_") ? Vendor::Nvidia
-                                                          : Vendor::Amd,
-              .format = found.format,
-              .origin = originOf(listing, found)};
+    module = outlineOf(listing, found);
     std::string &error = module.origin->error;
     if (!image) {
       error = llvm::toString(image.takeError());
@@ -155,6 +169,7 @@ describeImages(const Context &context, const Listing &listing,
       noteFormat(*image, module);
       error = llvm::toString(readKernels(context.options, found, *image, module,
                                          diagnostics[index]));
+      kernels += module.kernels.size();
       llvm::erase_if(module.kernels, [&](const KernelReport &kernel) {
         return !filter.matches(kernel.name);
       });
@@ -173,12 +188,18 @@ describeImages(const Context &context, const Listing &listing,
     }
   };
   KILN_TRY(forEachImage(context, listing.images, describe));
+  if (kernels > mostKernels)
+    return fail("there are more than {0} kernels, which is the limit for a "
+                "file of {1}",
+                mostKernels, humanSize(listing.fileSize));
   for (std::vector<Diagnostic> &ofImage : diagnostics) {
     for (Diagnostic &diagnostic : ofImage)
       if (diagnostic.file.empty())
         diagnostic.file = listing.file;
     addAll(ofImage, result);
   }
+  for (const FoundImage &image : listing.unread)
+    modules.emplace_back(outlineOf(listing, image)).origin->isUnread = true;
   return modules;
 }
 

@@ -9,10 +9,13 @@ struct Listing {
   std::string file;
   /// Those that --image and -t select.
   std::vector<FoundImage> images;
+  uint64_t fileSize = 0;
   /// Whether the file has several, selected or not.
   bool isNumbered = false;
   /// The images are objects that were assembled from the file's text.
   bool isAssembled = false;
+  /// Further images, whose modules come last and list no kernels.
+  std::vector<FoundImage> unread;
 };
 
 /// Adds the file's unreadable parts to `result`.

@@ -76,9 +76,9 @@ static size_t addLaunch(const Target &target, const Demand &demand,
     for (Limit limit : {Limit::Registers, Limit::Shared, Limit::BlockSize})
       launch.push_back(
           addCurve(occupancyCurve(target, demand, limit), pools.curves));
-    launch.insert(launch.end(),
-                  {Value(demand.registers), Value(demand.sharedBytes),
-                   Value(demand.blockSize)});
+    for (uint64_t amount : {uint64_t(demand.registers), demand.sharedBytes,
+                            uint64_t(demand.blockSize)})
+      launch.push_back(amount);
     return launch;
   });
 }

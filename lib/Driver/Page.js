@@ -54,7 +54,7 @@ const COLUMNS = [
   {
     title: "kernel",
     key: rankBy(data.names.map((name) => name[2]), at.name),
-    text: (row) => data.names[row[at.name]][2].slice(0, 300),
+    text: (row) => data.names[row[at.name]][2].slice(0, 1000),
   },
   {
     title: "target",
@@ -210,13 +210,14 @@ function drawChart(row, { title, curve, amount, allowed, tickText, describe }) {
   addShape(svg, "path", { class: "curve", d: path });
   addShape(svg, "circle", { class: "marker", cx: x(amount), cy: y(row[at.waves]), r: 5 });
 
-  const showOwn = () => (reading.textContent = `${describe(amount)}: ${row[at.waves]}`);
+  const counted = (waves) => `${waves} ${moduleOf(row).unit.slice(0, waves === 1 ? 4 : 5)}`;
+  const showOwn = () => (reading.textContent = `${describe(amount)}: ${counted(row[at.waves])}`);
   svg.onpointerleave = showOwn;
   svg.onpointermove = (event) => {
     const box = svg.getBoundingClientRect();
     const value = ((((event.clientX - box.left) * 388) / box.width - left) / (right - left)) * end;
     const step = curve.findIndex((upTo, index) => index % 2 === 0 && upTo >= Math.min(value, end));
-    reading.textContent = `up to ${describe(curve[step])}: ${curve[step + 1]}`;
+    reading.textContent = `up to ${describe(curve[step])}: ${counted(curve[step + 1])}`;
   };
   showOwn();
 }

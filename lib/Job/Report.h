@@ -47,6 +47,8 @@ struct ImageOrigin {
   std::vector<Level> containers;
   /// Why its kernels cannot be read.
   std::string error;
+  /// Its kernels were not looked at. Never so in JSON.
+  bool isUnread = false;
 };
 
 struct ReplacedStage {

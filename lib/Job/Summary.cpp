@@ -28,6 +28,9 @@ std::vector<TargetSummary> summarize(const Report &report) {
     summary.kernels += module.kernels.size();
     if (module.origin) {
       summary.bytes += module.origin->bytes;
+      summary.unread += module.origin->isUnread ? 1 : 0;
+      if (module.origin->isUnread || infoOf(module.format).stage == Stage::Ir)
+        summary.spilling = summary.withStack = std::nullopt;
       summary.unreadable += module.origin->error.empty() ? 0 : 1;
     }
     for (const KernelReport &kernel : module.kernels) {

@@ -9,6 +9,7 @@ struct TargetSummary {
   std::string target;
   uint64_t images = 0;
   uint64_t unreadable = 0;
+  uint64_t unread = 0;
   uint64_t kernels = 0;
   /// Of the images, decompressed.
   uint64_t bytes = 0;

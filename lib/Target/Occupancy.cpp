@@ -1,12 +1,11 @@
 #include "Target/Occupancy.h"
 
-#include "Support/Text.h"
-
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/MathExtras.h"
 
 using llvm::alignTo;
 using llvm::divideCeil;
+using llvm::Twine;
 
 namespace kiln {
 
@@ -172,7 +171,7 @@ static std::string describeNextStep(const Target &target, Demand demand,
     return boundsFor(target, demand).of(limit) <= waves;
   };
   auto fewer = [](uint64_t count, llvm::StringRef noun) {
-    return text("{0} fewer {1}{2}", count, noun, count == 1 ? "" : "s");
+    return (Twine(count) + " fewer " + noun + (count == 1 ? "" : "s")).str();
   };
   std::vector<std::string> changes;
   // The block size goes first, since the other bounds depend on it.
@@ -192,11 +191,17 @@ static std::string describeNextStep(const Target &target, Demand demand,
     changes.push_back(
         fewer(relieve(target, demand, demand.sharedBytes, Limit::Shared, waves),
               "shared byte"));
+  if (changes.empty())
+    return "";
   bool singular =
       changes.size() == 1 && llvm::StringRef(changes[0]).starts_with("1 ");
-  return text(
-      "{0} give{1} {2}", listWith("and", changes), singular ? "s" : "",
-      countOf(boundsFor(target, demand).waves(), target.amd ? "wave" : "warp"));
+  // This runs for each kernel of a library, where `text` would be too slow.
+  unsigned reached = boundsFor(target, demand).waves();
+  return (llvm::join(llvm::ArrayRef(changes).drop_back(), ", ") +
+          (changes.size() > 1 ? " and " : "") + changes.back() +
+          (singular ? " gives " : " give ") + Twine(reached) +
+          (target.amd ? " wave" : " warp") + (reached == 1 ? "" : "s"))
+      .str();
 }
 
 Occupancy computeOccupancy(const Target &target, const Demand &demand) {

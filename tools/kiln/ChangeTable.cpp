@@ -12,12 +12,15 @@ using llvm::StringRef;
 
 namespace kiln {
 
+static std::string targetOf(const KernelVersion &version) {
+  return printable(version.target) +
+         (version.format == Format::Ptx ? " PTX" : "");
+}
+
 static std::vector<std::string> cellsOf(const KernelVersion &version,
                                         bool isKernel) {
   const KernelReport &kernel = version.kernel;
-  std::vector<std::string> cells = {
-      printable(version.target) +
-      (version.format == Format::Ptx ? " PTX" : "")};
+  std::vector<std::string> cells = {targetOf(version)};
   if (!isKernel || !kernel.registers) {
     cells.resize(7, "-");
     return cells;
@@ -63,7 +66,7 @@ static void printInstructions(llvm::raw_ostream &stream, const Change &change) {
   bool colour = wantsColour(stream);
   stream << text("\n{0} for {1}:\n",
                  printable(demangled(change.latest().kernel.name)),
-                 printable(change.latest().target));
+                 targetOf(change.latest()));
   StringRef hunks = *change.instructions;
   if (hunks.empty())
     stream << "the same instructions; only addresses or encodings differ\n";

@@ -20,6 +20,7 @@ struct Row {
   const ModuleReport *module;
   const KernelReport *kernel;
   const std::string *name;
+  const std::string *target;
 };
 
 } // namespace
@@ -127,16 +128,19 @@ void printKernelTable(llvm::raw_ostream &stream, const Report &report,
   std::vector<Row> rows;
   // A library has each name once for each target.
   llvm::StringMap<std::string> names;
+  std::vector<std::string> targets;
+  targets.reserve(report.modules.size());
   bool severalModules = false;
   bool severalImages = false;
   for (const ModuleReport &module : report.modules) {
     severalModules |= sourceOf(module) != sourceOf(report.modules[0]);
     severalImages |= imageOf(module) > 0;
+    targets.push_back(printable(targetLabel(module)));
     for (const KernelReport &kernel : module.kernels) {
       auto [name, isNew] = names.try_emplace(kernel.name);
       if (isNew)
         name->second = shortName(kernel.name);
-      rows.push_back({&module, &kernel, &name->second});
+      rows.push_back({&module, &kernel, &name->second, &targets.back()});
     }
   }
   if (rows.empty())
@@ -159,10 +163,10 @@ void printKernelTable(llvm::raw_ostream &stream, const Report &report,
   llvm::append_values(start("module", "image"), "kernel", "target", "registers",
                       "spills", "shared", "stack", "occupancy", "limited by",
                       "next step");
-  for (const auto &[module, kernel, name] :
+  for (const auto &[module, kernel, name, target] :
        llvm::ArrayRef(rows).take_front(mostRows)) {
     auto &line = start(sourceOf(*module), std::to_string(imageOf(*module)));
-    llvm::append_values(line, *name, printable(targetLabel(*module)));
+    llvm::append_values(line, *name, *target);
     llvm::append_range(line, figureCells(*kernel));
     llvm::append_values(line, adviceOf(*kernel, "limited-by"),
                         adviceOf(*kernel, "next-step"));
@@ -179,15 +183,20 @@ void printSummary(llvm::raw_ostream &stream, const Report &report) {
        "worst occupancy", ""}};
   TargetSummary total;
   for (const TargetSummary &summary : summarize(report)) {
-    bool isIr = summary.target.ends_with(" IR");
-    auto counted = [&](Figure figure) { return isIr ? "?" : shown(figure); };
+    bool isUncounted =
+        summary.kernels == 0 && (summary.unread || summary.unreadable ||
+                                 summary.target.ends_with(" IR"));
+    std::string remark;
+    if (summary.unreadable)
+      remark = text("({0} unreadable)", summary.unreadable);
+    else if (summary.unread)
+      remark = text("({0} beside cubins: see --json)", summary.unread);
     rows.push_back({printable(summary.target), shown(summary.images),
-                    counted(summary.kernels), humanSize(summary.bytes),
-                    counted(summary.spilling), counted(summary.withStack),
-                    shown(summary.worst),
-                    summary.unreadable
-                        ? text("({0} unreadable)", summary.unreadable)
-                        : ""});
+                    isUncounted ? "?" : shown(summary.kernels),
+                    humanSize(summary.bytes),
+                    isUncounted ? "?" : shown(summary.spilling),
+                    isUncounted ? "?" : shown(summary.withStack),
+                    shown(summary.worst), remark});
     total.images += summary.images;
     total.kernels += summary.kernels;
     total.bytes += summary.bytes;
