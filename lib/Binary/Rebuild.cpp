@@ -138,26 +138,15 @@ static std::string rebuildFatbin(const Container &fatbin,
                                  const Contents &contents) {
   constexpr size_t headerSize = 16;
   StringRef all = fatbin.bytes.str();
-  std::vector<std::string> entries;
-  uint64_t size = headerSize;
+  std::string out = all.take_front(headerSize).str();
   for (auto [index, entry] : llvm::enumerate(fatbin.entries)) {
     StringRef stored = all.substr(entry.offset - entry.headerSize);
-    auto found = contents.find(index);
-    entries.push_back(
-        found == contents.end()
-            ? stored.take_front(entry.headerSize + fieldAt<uint64_t>(stored, 8))
-                  .str()
-            : rebuildFatbinEntry(entry, stored.take_front(entry.headerSize),
-                                 found->second));
-    size += entries.back().size();
+    if (auto found = contents.find(index); found != contents.end())
+      out += rebuildFatbinEntry(entry, stored.take_front(entry.headerSize),
+                                found->second);
+    else
+      out += stored.take_front(entry.headerSize + fieldAt<uint64_t>(stored, 8));
   }
-  // NVIDIA's tools expect the next fatbin right after this one.
-  if (fatbin.parent.container && size < all.size()) {
-    std::string &padded = entries[contents.begin()->first];
-    write64le(&padded[8], read64le(&padded[8]) + all.size() - size);
-    padded.resize(padded.size() + all.size() - size);
-  }
-  std::string out = all.take_front(headerSize).str() + llvm::join(entries, "");
   write64le(&out[8], out.size() - headerSize);
   return out;
 }

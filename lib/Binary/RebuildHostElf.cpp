@@ -67,7 +67,8 @@ private:
 
   const Elf &elf;
   std::vector<Elf::Header> sections;
-  std::string addedNames;
+  /// By section.
+  std::map<size_t, std::string> newNames;
   std::vector<Types::Phdr> segments;
   Types::Phdr added = {};
 };
@@ -188,12 +189,16 @@ llvm::Error HostEditor::movePackage(size_t index, const Splice &splice) {
   uint64_t from = old.header->sh_addr + splice.offset;
   std::fill_n(&out[old.header->sh_offset + splice.offset], splice.oldSize, 0);
   Elf::Header header = {};
-  header.sh_name = addedNames.size();
-  addedNames +=
-      text("{0}.{1}",
-           splice.alignment == pageSize ? ".hip_fatbin" : ".nv_fatbin",
-           sections.size()) +
-      '\0';
+  // Vendors' tools read only the first section of the usual name, so that name
+  // goes with the last package to leave it.
+  bool isEmptied = StringRef(out)
+                       .substr(old.header->sh_offset, old.bytes.size())
+                       .trim('\0')
+                       .empty();
+  header.sh_name = old.header->sh_name;
+  newNames[isEmptied ? index : sections.size()] = text(
+      "{0}.{1}", splice.alignment == pageSize ? ".hip_fatbin" : ".nv_fatbin",
+      sections.size());
   header.sh_type = SHT_PROGBITS;
   header.sh_flags = SHF_ALLOC;
   header.sh_addralign = splice.alignment;
@@ -311,15 +316,17 @@ llvm::Error HostEditor::finishSegment() {
 }
 
 void HostEditor::writeSectionTable() {
-  if (!addedNames.empty()) {
+  if (!newNames.empty()) {
     size_t index = elf.file.getHeader().e_shstrndx;
     index =
         index == SHN_XINDEX ? static_cast<size_t>(sections[0].sh_link) : index;
     std::string names = elf.sections[index].bytes.str();
-    for (Elf::Header &header : llvm::drop_begin(sections, elf.sections.size()))
-      header.sh_name += names.size();
-    sections[index].sh_offset = append(names + addedNames, 1);
-    sections[index].sh_size = names.size() + addedNames.size();
+    for (const auto &[section, name] : newNames) {
+      sections[section].sh_name = names.size();
+      names += name + '\0';
+    }
+    sections[index].sh_offset = append(names, 1);
+    sections[index].sh_size = names.size();
     copyOf(elf.file.getHeader()).e_shnum = sections.size();
   }
   uint64_t offset = append({reinterpret_cast<const char *>(sections.data()),

@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 
 from editing import disasm
-from kilntest import SOURCE, case, code_of, edit, read, report, run, write
+from kilntest import CUDA, SOURCE, case, code_of, edit, read, report, run, write
 
 KERNEL = """
 .visible .entry NAME(.param .u64 out) {
@@ -74,7 +74,7 @@ def edited_ptx_reaches_the_cubins_too():
             edit("edited.ptx", "0x1111", "0x3333")
             run("kiln", "patch", original, "--with", "edited.ptx", "-o", "patched.fatbin")
             assert numbers("patched.fatbin", "-ptx") == ["2", "3"]
-            assert numbers("patched.fatbin", "-sass") == ["2", "2", "3", "3"]
+        assert numbers("patched.fatbin", "-sass") == ["2", "2", "3", "3"]
         before, after = (report("info", f)["modules"] for f in (original, "patched.fatbin"))
         assert [m["image"]["compression"] for m in after] == [
             m["image"]["compression"] for m in before
@@ -117,8 +117,8 @@ def a_cuda_program_registers_the_grown_fatbin():
       fwrite(w->fatbin, 1, 16 + w->fatbin[1], fopen("registered.fatbin", "w")); exit(0); }"""
     source = SOURCE / "examples/square.cu"
     run("kiln", "compile", source, "-t", "sm_80", "--emit", "host-object", "-o", "square.o")
-    wrap = "-Wl,--wrap=__cudaRegisterFatBinary,--unresolved-symbols=ignore-all"
-    run("clang++", "square.o", "-xc", write("spy.c", spy), wrap, "-o", "program")
+    runtime = ("-Wl,--wrap=__cudaRegisterFatBinary", next(CUDA.glob("lib*/libcudart_static.a")))
+    run("clang++", "square.o", *runtime, "-xc", write("spy.c", spy), "-o", "program")
     disasm("program", output="k.ptx")
     write("k.ptx", re.sub(r"mul(\.rn)?\.f32", "div.rn.f32", Path("k.ptx").read_text()))
     run("kiln", "patch", "program", "--with", "k.ptx", "-o", "patched")
