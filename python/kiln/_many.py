@@ -93,7 +93,11 @@ def _job_of(given: JobLike) -> Job:
 
 def _progress_bar(wanted: bool | None, jobs: Iterable[JobLike]) -> Any:
     if wanted is None:
-        wanted = "ipykernel" in sys.modules or bool(sys.stderr and sys.stderr.isatty())
+        from importlib.util import find_spec
+
+        watched = "ipykernel" in sys.modules or (sys.stderr and sys.stderr.isatty())
+        # Run from a build folder, the package has not brought tqdm along.
+        wanted = bool(watched and find_spec("tqdm"))
     if not wanted:
         return None
     from tqdm import tqdm
