@@ -9,6 +9,7 @@ import chart
 from bindings import python
 from caching import batch, cache
 from compiling import amd, memory, nvidia, server, warm
+from emulation import emulation
 from fast_compile import fast
 from harness import RATIOS, WORK, prepare
 from scaling import scale
@@ -16,7 +17,20 @@ from sources import hip
 
 GROUPS = {
     group.__name__: group
-    for group in (amd, server, nvidia, warm, fast, cache, hip, python, memory, batch, scale)
+    for group in (
+        amd,
+        server,
+        nvidia,
+        warm,
+        fast,
+        cache,
+        hip,
+        emulation,
+        python,
+        memory,
+        batch,
+        scale,
+    )
 }
 
 
