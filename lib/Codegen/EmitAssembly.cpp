@@ -72,18 +72,19 @@ static llvm::Error quoteKernelNames(const llvm::Module &module,
                                     std::string &assembly) {
   for (const llvm::Function &function : module) {
     StringRef name = function.getName();
-    if (!isKernel(function) || name.empty() ||
-        (!llvm::isDigit(name[0]) && llvm::all_of(name, [](char c) {
-          return llvm::isAlnum(c) || c == '_' || c == '.';
-        })))
+    if (!isKernel(function) || name.empty())
       continue;
-    if (llvm::any_of(name, [](unsigned char c) {
-          return c < ' ' || StringRef("\"\\;").contains(c);
+    if (llvm::isDigit(name[0]) || llvm::any_of(name, [](char c) {
+          return (c >= 0 && c < ' ') || StringRef("\"\\;").contains(c);
         }))
-      return fail(
-          "the name of kernel '{0}' has a quote, a semicolon, a backslash or a "
-          "control character, which assembly cannot hold",
-          printable(name));
+      return fail("kernel '{0}' has a name which assembly cannot hold: one "
+                  "with a digit at its start, a quote, a semicolon, a "
+                  "backslash or a control character",
+                  printable(name));
+    if (llvm::all_of(name, [](char c) {
+          return llvm::isAlnum(c) || c == '_' || c == '.';
+        }))
+      continue;
     constexpr StringRef directive = "\n\t.amdhsa_kernel ";
     size_t line = assembly.find((directive + name + "\n").str());
     if (line != std::string::npos)

@@ -136,7 +136,8 @@ def a_kernels_name_stays_text():
         write("k.ll", f'define amdgpu_kernel void @"{name}"() {{ ret void }}')
         return report("compile", "k.ll", "-t", "gfx942", **options)
 
-    for name in ("a<b", "two words", "9lives", "größe"):
+    for name in ("a<b", "two words", "größe"):
         assert compile_named(name)["modules"][0]["kernels"][0]["name"] == name
-    (error,) = compile_named("a\\0As_trap 1", status=1)["diagnostics"]
-    assert "which assembly cannot hold" in error["message"]
+    for name in ("a\\0As_trap 1", "a;b", "9lives"):
+        (error,) = compile_named(name, status=1)["diagnostics"]
+        assert "which assembly cannot hold" in error["message"]
