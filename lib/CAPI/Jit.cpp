@@ -26,12 +26,23 @@ static const kiln_kernel *wrap(const Kernel *kernel) {
   return reinterpret_cast<const kiln_kernel *>(kernel);
 }
 
+namespace {
+
+/// A pointer argument, of any type.
+struct Required {
+  template <typename T>
+  Required(T *pointer) : isNull(!pointer) {}
+  bool isNull;
+};
+
+} // namespace
+
 /// Runs `work` unless one of the `required` arguments is null.
 static const char *checked(const char *function,
-                           std::initializer_list<const void *> required,
+                           std::initializer_list<Required> required,
                            llvm::function_ref<llvm::Error()> work) {
   thread_local std::string lastProblem;
-  llvm::Error error = llvm::is_contained(required, nullptr)
+  llvm::Error error = llvm::any_of(required, std::mem_fn(&Required::isNull))
                           ? fail("{0} was given NULL", function)
                           : work();
   if (!error)

@@ -93,7 +93,8 @@ def each_source_file_has_a_code_object_of_its_own():
           void {name[-1]}(int *x) {{ k{name[-1]}<<<1, 1>>>(x); }}""")  # fmt: skip
     write("main.cpp", """void a(int *), b(int *);
       extern "C" int hipMallocManaged(int **, long, int);
-      int main() { int *x; hipMallocManaged(&x, 4, 1); *x = 0; a(x), b(x); return *x; }""")  # fmt: skip
+      int main() { int *x; hipMallocManaged(&x, 4, 1); *x = 0;
+        a(x), b(x); return *x; }""")  # fmt: skip
     kiln("a.hip", "b.hip", "main.cpp", "-t", "gfx90a", "--emit", "exe", "-o", "two")
     kiln("edited/b.hip", "-t", "gfx90a", "-o", "b.hsaco")
     execute("--dump", "dump", "./two", status=12)

@@ -176,7 +176,7 @@ HIP_CALL const char *hipGetErrorName(Code code) {
   switch (code) {
 #define CODE(Name, number, meaning)                                            \
   case Name:                                                                   \
-    return Name == Success ? "hipSuccess" : "hipError" #Name;
+    return (Name) == Success ? "hipSuccess" : "hipError" #Name;
 #include "Codes.def"
   }
   return "hipErrorUnknown";
@@ -186,7 +186,7 @@ HIP_CALL const char *hipGetErrorString(Code code) {
   switch (code) {
 #define CODE(Name, number, meaning)                                            \
   case Name:                                                                   \
-    return meaning;
+    return (meaning);
 #include "Codes.def"
   }
   return "unknown error";

@@ -11,7 +11,7 @@
 /// For a call that only adds arguments which make no difference here, such as a
 /// stream. The calling convention lets a function ignore its last arguments.
 #define HIP_ALIAS(name, call)                                                  \
-  HIP_CALL decltype(call) name __attribute__((alias(#call)))
+  HIP_CALL decltype(call)(name) __attribute__((alias(#call)))
 /// The spelling that -fgpu-default-stream=per-thread gives a call.
 #define HIP_PER_THREAD(call) HIP_ALIAS(call##_spt, call)
 #define HIP_ASYNC_AND_PER_THREAD(call)                                         \

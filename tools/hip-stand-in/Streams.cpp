@@ -94,14 +94,14 @@ HIP_CALL Code hipStreamGetDevice(Stream *stream, int *value) {
   return isValid(stream) ? answer(value, 0) : finish(InvalidHandle);
 }
 HIP_ALIAS(hipStreamIsCapturing, hipStreamGetDevice);
-HIP_ALIAS(hipStreamIsCapturing_spt, hipStreamGetDevice);
+HIP_PER_THREAD(hipStreamIsCapturing);
 
 HIP_CALL Code hipStreamSynchronize(Stream *stream) {
   return isValid(stream) ? pendingFault() : finish(InvalidHandle);
 }
 HIP_PER_THREAD(hipStreamSynchronize);
 HIP_ALIAS(hipStreamQuery, hipStreamSynchronize);
-HIP_ALIAS(hipStreamQuery_spt, hipStreamSynchronize);
+HIP_PER_THREAD(hipStreamQuery);
 
 HIP_CALL Code hipStreamWaitEvent(Stream *stream, Event *event) {
   return finish(isValid(stream) && isValid(event) ? Success : InvalidHandle);

@@ -20,8 +20,9 @@ static Code refuse(const char *call) {
     refuse(#call);                                                             \
     endProgram(1);                                                             \
   }
-// NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming)
 #include "Unsupported.def"
+
+// NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming)
 
 // HIP exports these two for host compilers that lack them.
 HIP_CALL float __gnu_h2f_ieee(uint16_t bits) {

@@ -97,10 +97,9 @@ int runExec(const Invocation &invocation) {
   if (llvm::Error error = prepare(invocation.options))
     return printFailure(std::move(error), /*json=*/false);
   std::vector<std::string> words = invocation.operands;
-  std::vector<char *> arguments;
-  for (std::string &word : words)
-    arguments.push_back(word.data());
-  arguments.push_back(nullptr);
+  std::vector<char *> arguments(words.size() + 1, nullptr);
+  for (auto [argument, word] : llvm::zip(arguments, words))
+    argument = word.data();
   ::execvp(arguments[0], arguments.data());
   std::string reason = lastError();
   if (!StringRef(words[0]).contains('/') && stampOf(words[0]))
