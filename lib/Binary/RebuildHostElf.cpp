@@ -226,7 +226,12 @@ llvm::Error HostEditor::movePackage(size_t index, const Splice &splice) {
 
 llvm::Expected<bool> HostEditor::repointDynamicTags(uint64_t from,
                                                     uint64_t to) {
-  KILN_ASSIGN(auto tags, elf.file.dynamicEntries());
+  // LLVM's `dynamicEntries` trusts the size in the segment's header.
+  const Elf::Section *dynamic = elf.findSection(".dynamic");
+  if (!dynamic)
+    return false;
+  KILN_ASSIGN(auto tags,
+              elf.file.getSectionContentsAsArray<Types::Dyn>(*dynamic->header));
   bool found = false;
   for (const Types::Dyn &tag : tags)
     if (llvm::is_contained<int64_t>({DT_HASH, DT_GNU_HASH, DT_SYMTAB, DT_STRTAB,

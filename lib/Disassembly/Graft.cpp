@@ -30,6 +30,7 @@ public:
 
   llvm::Error matchKernels();
   llvm::Error matchVariables();
+  llvm::Error checkNamelessVariables() const;
   void matchPieces();
   void copyPieces();
   llvm::Error updateVariables();
@@ -126,6 +127,30 @@ llvm::Error Grafter::matchVariables() {
       variables[{index, static_cast<int64_t>(symbol.value)}] = found->second;
     }
   }
+  return llvm::Error::success();
+}
+
+/// A copy of one would silently part the edited kernels from the others.
+llvm::Error Grafter::checkNamelessVariables() const {
+  auto isNameless = [&](Place place) {
+    const Piece &piece = edited.pieces[place.piece];
+    return edited.sections[piece.section].isMutable() && !variableAt(place) &&
+           llvm::is_contained(
+               llvm::map_range(program.sections,
+                               [](const Section &one) { return one.name; }),
+               piece.name) &&
+           llvm::none_of(piece.symbols, [&](const Symbol &symbol) {
+             return place.offset - symbol.value <
+                    std::max<uint64_t>(symbol.size, 1);
+           });
+  };
+  for (size_t index : needed)
+    for (const auto &[offset, reference] : edited.pieces[index].references)
+      if (reference.target && isNameless(*reference.target))
+        return fail(
+            "{0} has changed, and has a variable without a symbol, which "
+            "other kernels may share; patch with all of the image's kernels",
+            edited.pieces[reference.target->piece].name);
   return llvm::Error::success();
 }
 
@@ -362,6 +387,7 @@ llvm::Error graftKernels(Program &program, const Program &edited) {
   Grafter grafter(program, edited);
   KILN_TRY(grafter.matchKernels());
   KILN_TRY(grafter.matchVariables());
+  KILN_TRY(grafter.checkNamelessVariables());
   grafter.matchPieces();
   grafter.copyPieces();
   KILN_TRY(grafter.updateVariables());

@@ -36,6 +36,7 @@ public:
   std::string out;
 
 private:
+  void countRegisters(size_t piece);
   std::optional<DescriptorText>
   spellBlock(const Kernel &kernel, DescriptorSpeller &speller, unsigned sgprs);
 
@@ -67,10 +68,27 @@ void ProgramPrinter::decode() {
         code[index].push_back(&decoder.decodeForText(rest));
     }
   decoders.spellAll(waveSize);
-  for (auto [instructions, counts] : llvm::zip(code, used))
-    for (const Instruction *instruction : instructions)
-      if (instruction->reencodes)
-        counts.add(instruction->registers);
+  for (size_t index = 0; index < code.size(); ++index)
+    countRegisters(index);
+}
+
+/// As the assembler will: without the instructions that become raw words, which
+/// includes those with a label inside.
+void ProgramPrinter::countRegisters(size_t piece) {
+  std::set<uint64_t> marks = {UINT64_MAX};
+  for (const auto &[offset, name] : labels.localLabels(piece))
+    marks.insert(offset);
+  for (const Symbol &symbol : program.pieces[piece].symbols)
+    marks.insert({symbol.value, symbol.value + symbol.size});
+  auto mark = marks.begin();
+  uint64_t offset = 0;
+  for (const Instruction *instruction : code[piece]) {
+    while (*mark <= offset)
+      ++mark;
+    offset += instruction->size;
+    if (instruction->reencodes && *mark >= offset)
+      used[piece].add(instruction->registers);
+  }
 }
 
 /// A block gives the descriptor the binding and visibility of the kernel's

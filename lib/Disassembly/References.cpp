@@ -77,10 +77,13 @@ private:
 } // namespace
 
 std::optional<Place> Finder::locate(uint64_t pc, int64_t distance) const {
-  // A branch to unreachable code can aim at the very end of its function.
-  if (uint64_t offset = pc + distance; offset <= piece.size)
+  uint64_t offset = pc + distance;
+  std::optional<Place> place = program.locate(piece.address + offset);
+  // A branch to unreachable code can aim at the very end of its function. The
+  // next one may start there, but nothing calls a kernel.
+  if (offset == piece.size && (!place || program.pieces[place->piece].isKernel))
     return Place{index, static_cast<int64_t>(offset)};
-  return program.locate(piece.address + pc + distance);
+  return place;
 }
 
 void Finder::addLiteral(const Step &step, const Reference &reference) {

@@ -49,12 +49,9 @@ def wrong_metadata_stays_until_the_registers_change():
 
 @case
 def raw_words_only_where_encoding_differs():
-    # v_mov_b32_e64 v1, v0 with bits set in a source that it does not have.
-    spare_bits = ".long 0xd1410001, 0x00000100\n.long 0xbf810007\n.long 0x7e0202ff, 1"
-    assert assert_round_trip(assemble(kernel(spare_bits))) == ""
-    assert "\tv_mov_b32_e64 v1, v0\n" in text()
-    assert_round_trip(assemble(kernel(".long 0xd4c10000, 0x00020300", ""), "gfx1030"))
-    assert "\t.long 0xd4c10000, 0x00020300 ; v_cmp_lt_u32_e64" not in text()
+    unusual = ".long 0xd1410001, 0x00000100\n.long 0xbf810007\n.long 0x7e0202ff, 1"
+    assert assert_round_trip(assemble(kernel(unusual))) == ""
+    assert "\tv_mov_b32_e64 v1, v0\n" in text() and ".long" not in text()
     assert_round_trip(assemble(kernel(".long 0xd4d10000, 0x00020300", ""), "gfx1030"))
     assert "\t.long 0xd4d10000, 0x00020300 ; v_cmpx_lt_u32_e64 v0, v1\n" in text()
 
@@ -81,11 +78,24 @@ def odd_branches():
     s_sub_u32 s0, s0, lit(4)
     s_subb_u32 s1, s1, 0
     s_cbranch_scc0 1
-    s_mov_b32 s0, 0xbf800001
+    s_mov_b32 s9, 0xbf800001
     s_call_b64 s[2:3], back"""
-    assert assert_round_trip(assemble(kernel(body))) == ""
+    assert assert_round_trip(assemble(kernel(body) + METADATA)) == ""
     assert re.search(r"s_sub_u32 s0, s0, \.Lpc\w+-", text())
-    assert re.search(r"\.long 0xbe8000ff\n\.LBB\w+:\n\t\.long 0xbf800001", text())
+    assert re.search(r"\.long 0xbe8900ff\n\.LBB\w+:\n\t\.long 0xbf800001", text())
+
+
+@case
+def a_callee_right_after_its_caller_is_not_taken_for_a_label():
+    body = """s_call_b64 s[30:31], next
+    s_endpgm
+    .size k, .-k
+    .type next,@function
+    next: v_mov_b32 v1, 0"""
+    other = kernel("", name="other")
+    disasm(assemble(kernel(body) + other), "--kernel", "k")
+    assert "s_call_b64 s[30:31], next" in text() and "v_mov_b32_e32 v1, 0" in text()
+    assert "other" not in text()
 
 
 @case

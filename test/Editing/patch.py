@@ -2,6 +2,7 @@
 # REQUIRES: comgr, clang-offload-bundler, rocrand
 """Patching AMD code objects and bundles."""
 
+import ctypes
 import os
 import re
 import shutil
@@ -10,7 +11,7 @@ from pathlib import Path
 import comgr
 from check_round_trip import code_objects, differences
 from editing import LINKED, build, disasm, facts, grow, launch, scaled
-from kilntest import case, edit, read, report, run, write
+from kilntest import Library, case, edit, read, report, run, write
 
 FIRST = [scaled(x) + 100 + 0x777 for x in range(64)]
 SECOND = [scaled(x) - 100 for x in range(64)]
@@ -86,6 +87,38 @@ def a_compiled_kernel_or_several_files():
     edit("k.s", "0x1234", "0x1235")
     patch(original, "--with", "k.s", "--kernel", "second")
     assert results("patched") == (FIRST, [scaled(x, 0x1235) - 100 for x in range(64)])
+
+
+@case
+def variables_without_symbols_stay_shared():
+    source = LINKED.read_text().replace(
+        '[[gnu::visibility("protected")]] int counter', "int counter"
+    )
+    run("llvm-strip", build("gfx942", source=write("k.cpp", source)), "-o", "stripped")
+    disasm("stripped", "--kernel", "first")
+    edit("k.s", "0x00000064", "0x00000065")
+    patch("stripped", "--with", "k.s")
+    assert results("patched") == ([v + 1 for v in FIRST], [v - 1 for v in SECOND])
+    edit("k.s", "\t.long 0x00000065", "\t.zero 64\n\t.long 0x00000065")
+    assert "a variable without a symbol" in refused("stripped", "--with", "k.s")
+
+
+@case
+def in_memory_through_the_c_api():
+    def perform(action, *inputs):
+        request = ctypes.c_void_p(library.api.kiln_request_create(action))
+        for name, data in inputs:
+            library.api.kiln_request_add_input(request, name, data, ctypes.c_size_t(len(data)))
+        error, _, artifacts = library.run(request)
+        assert error is None, error
+        return artifacts
+
+    original = read(build("gfx942"))
+    with Library() as library:
+        text = perform(b"disasm", (b"k.hsaco", original))["k/gfx942/asm"]
+        edited = (b"edited", text.replace(b"0x777", b"0x778"))
+        Path("patched").write_bytes(perform(b"patch", (b"k.hsaco", original), edited)["patched"])
+    assert results("patched") == ([v + 1 for v in FIRST], SECOND)
 
 
 @case

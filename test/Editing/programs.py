@@ -128,6 +128,16 @@ def objects_and_archives():
 
 
 @case
+def damaged_headers_are_not_trusted():
+    program = bytearray(read(link("program", BUILT / "main.o")))
+    table = 64 + 56 * segments("program").index("DYNAMIC")
+    program[table + 32 : table + 40] = (1 << 39).to_bytes(8, "little")
+    Path("program").write_bytes(program)
+    run("kiln", "patch", "program", edited("one"), "-o", "patched")
+    assert len(report("info", "patched")["modules"]) == 2
+
+
+@case
 def code_among_other_data_cannot_grow():
     run("kiln", "compile", BUILT / "one.hip", "-t", "gfx942", "-o", "image.hsaco")
     source = 'const char image[] = {\n#embed "image.hsaco"\n};\nint main() { return image[9]; }'

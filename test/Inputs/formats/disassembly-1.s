@@ -10,23 +10,30 @@
 	.type stored,@function
 stored:
 	s_getpc_b64 s[0:1]
-.Lpc1_0:
-	s_add_u32 s0, s0, answer@rel32@lo-.Lpc1_0
-	s_addc_u32 s1, s1, answer@rel32@hi-.Lpc1_0
-	s_cbranch_execz .LBB1_0
+.Lpc0_0:
+	s_add_u32 s0, s0, answer@rel32@lo-.Lpc0_0
+	s_addc_u32 s1, s1, answer@rel32@hi-.Lpc0_0
+	s_cbranch_execz .LBB0_0
 	v_mov_b32_e32 v3, 0
-.LBB1_0:
+	s_call_b64 s[30:31], helper
+.LBB0_0:
 	s_endpgm
 	.size stored, .-stored
 
+; Function helper
+	.p2align 2
+	.type helper,@function
+helper:
+	v_mov_b32_e32 v2, 0
+	s_setpc_b64 s[30:31]
+	.size helper, .-helper
+
 	.section .rodata,"a",@progbits
-
 	.p2align 6
 
-	.p2align 6
 	.amdhsa_kernel stored
 		.amdhsa_next_free_vgpr 8
-		.amdhsa_next_free_sgpr 2
+		.amdhsa_next_free_sgpr 32
 		.amdhsa_group_segment_fixed_size 0
 		.amdhsa_private_segment_fixed_size 0
 		.amdhsa_kernarg_size 0
@@ -72,7 +79,6 @@ answer:
 	.long 0x0000002a
 	.size answer, .-answer
 
-
 	.amdgpu_metadata
 ---
 amdhsa.kernels:
@@ -82,7 +88,7 @@ amdhsa.kernels:
     .max_flat_workgroup_size: 64
     .name:           stored
     .private_segment_fixed_size: 0
-    .sgpr_count:     4
+    .sgpr_count:     34
     .symbol:         stored.kd
     .vgpr_count:     1
     .wavefront_size: 32
@@ -98,5 +104,6 @@ amdhsa.version:
 	.asciz "section 0x1000 .rodata"
 	.asciz "section 0x5000 .text"
 	.asciz "section 0x71c8 .dynamic"
-	.asciz "kernel 0xa9a5c563 2 stored"
+	.asciz "function 3 0 32 helper"
+	.asciz "kernel 0x11d0e982 2 stored"
 	.asciz "bits 48 0x80 stored"
