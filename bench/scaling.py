@@ -13,7 +13,9 @@ def measure(*words: Word) -> tuple[float, float]:
     runs = []
     for _ in range(3):
         start = time.perf_counter()
-        pid = os.posix_spawn(KILN, [KILN, *words], os.environ, file_actions=quiet)
+        pid = os.posix_spawn(
+            KILN, [str(word) for word in (KILN, *words)], os.environ, file_actions=quiet
+        )
         _, status, usage = os.wait4(pid, 0)
         if status != 0:
             raise RuntimeError(f"failed: kiln {words}")

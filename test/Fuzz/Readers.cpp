@@ -103,6 +103,10 @@ static bool readTarget(const Blob &input) {
 static bool readRunArgument(const Blob &input) {
   // "@" would open a file. The argument is that file's content instead.
   bool isFile = input.str().contains('@') || input.str().contains("NUMPY");
+  // A user may ask for gigabytes, which libFuzzer would take for a fault.
+  if (!isFile && llvm::count_if(input.str().split('[').second.split(']').first,
+                                llvm::isDigit) > 5)
+    return false;
   std::optional<Array> array;
   if (isFile)
     array = attempt(readNpy(input.str()));
