@@ -16,6 +16,8 @@
 #include "llvm/Support/TargetSelect.h"
 #include "llvm/TargetParser/TargetParser.h"
 
+using llvm::support::endian::read32le;
+
 namespace kiln::emulator {
 
 static llvm::Triple triple() { return llvm::Triple("amdgcn-amd-amdhsa"); }
@@ -54,6 +56,28 @@ static std::string featuresOf(const Isa &isa) {
               isa.generation == 11 ? ",+real-true16" : "");
 }
 
+// LLVM's disassembler crashes on some bytes that no assembler writes. The next
+// two definitions keep those from it.
+
+/// It crashes when it finds no room for a literal, so it is always given some.
+constexpr size_t paddedLength = 32;
+namespace {
+struct RoomySyntax : llvm::MCAsmInfo {
+  RoomySyntax() { MaxInstLength = paddedLength; }
+};
+} // namespace
+
+/// It cannot print the reserved values of SDWA's selectors.
+static bool hasReservedSelector(U32 first, U32 second) {
+  constexpr U32 sdwa = 0xf9;
+  constexpr U32 comparison = 0x3e;
+  if (first >> 31 || bitField(first, 0, 9) != sdwa)
+    return false;
+  bool badResult = bitField(second, 8, 3) == 7 || bitField(second, 11, 2) == 3;
+  return (badResult && first >> 25 != comparison) ||
+         bitField(second, 16, 3) == 7 || bitField(second, 24, 3) == 7;
+}
+
 struct Code::Disassembler {
   Disassembler(const Target &target, const Isa &isa)
       : registers(backEnd().createMCRegInfo(triple())),
@@ -61,18 +85,24 @@ struct Code::Disassembler {
         chip(backEnd().createMCSubtargetInfo(triple(), target.chip(),
                                              featuresOf(isa))),
         opcodes(backEnd().createMCInstrInfo()),
-        context(triple(), syntax.get(), registers.get(), chip.get()),
+        context(triple(), &roomySyntax, registers.get(), chip.get()),
         decoder(backEnd().createMCDisassembler(*chip, context)),
         printer(backEnd().createMCInstPrinter(triple(), 0, *syntax, *opcodes,
                                               *registers)) {}
 
   /// Sets the instruction's size and text, if `bytes` begin with one.
   bool print(llvm::ArrayRef<uint8_t> bytes, Instruction &instruction) const {
+    std::array<uint8_t, paddedLength> padded = {};
+    llvm::copy(bytes.take_front(paddedLength), padded.begin());
+    if (hasReservedSelector(read32le(&padded[0]), read32le(&padded[4])))
+      return false;
     llvm::MCInst decoded;
     uint64_t size = 0;
     llvm::raw_null_ostream comments;
-    if (decoder->getInstruction(decoded, size, bytes, instruction.address,
-                                comments) != llvm::MCDisassembler::Success)
+    if (decoder->getInstruction(decoded, size, padded, instruction.address,
+                                comments) != llvm::MCDisassembler::Success ||
+        size > std::min<size_t>(bytes.size(),
+                                syntax->getMaxInstLength(chip.get())))
       return false;
     std::string line;
     llvm::raw_string_ostream stream(line);
@@ -87,6 +117,7 @@ struct Code::Disassembler {
   std::unique_ptr<llvm::MCAsmInfo> syntax;
   std::unique_ptr<llvm::MCSubtargetInfo> chip;
   std::unique_ptr<llvm::MCInstrInfo> opcodes;
+  RoomySyntax roomySyntax;
   llvm::MCContext context;
   std::unique_ptr<llvm::MCDisassembler> decoder;
   std::unique_ptr<llvm::MCInstPrinter> printer;
@@ -110,7 +141,7 @@ withExecAsResult(llvm::ArrayRef<uint8_t> bytes) {
 }
 
 void Code::decode(llvm::ArrayRef<uint8_t> bytes, Instruction &instruction) {
-  uint32_t firstWord = llvm::support::endian::read32le(bytes.data());
+  uint32_t firstWord = read32le(bytes.data());
   std::string problem;
   bool isValid = disassembler->print(bytes, instruction) ||
                  (isa.generation > 9 &&

@@ -115,32 +115,6 @@ static T fixDivision(Computed<T> quotient, Computed<T> divisor,
 }
 
 template <typename T>
-constexpr auto fusedMultiplyAdd = [](T a, T b, T c) -> T {
-  return std::fma(Computed<T>(a), Computed<T>(b), Computed<T>(c));
-};
-
-#ifdef __x86_64__
-template <typename T>
-[[gnu::target("fma"), gnu::flatten]] static void
-runWithHostFma(const Inputs &inputs, Outputs &__restrict outputs) {
-  detail::Loop<decltype(fusedMultiplyAdd<T>), std::index_sequence<0, 1, 2>, T,
-               T, T>::run(inputs, outputs);
-}
-#endif
-
-/// The commonest operation. Baseline x86-64 would call a function for each
-/// lane.
-template <typename T>
-static VectorOperation fastestFma() {
-  VectorOperation operation = lanewise(fusedMultiplyAdd<T>);
-#ifdef __x86_64__
-  if (__builtin_cpu_supports("fma"))
-    operation.kernel = runWithHostFma<T>;
-#endif
-  return operation;
-}
-
-template <typename T>
 static void addArithmetic(const OperationTable &op) {
   using C = Computed<T>;
   using Exponent = std::conditional_t<std::same_as<T, Half>, I16, I32>;
@@ -149,7 +123,7 @@ static void addArithmetic(const OperationTable &op) {
   op("v_sub_%", [](T a, T b) -> T { return a - b; });
   op("v_subrev_%", [](T a, T b) -> T { return b - a; });
   op("v_mul_%", [](T a, T b) -> T { return a * b; });
-  const VectorOperation fma = fastestFma<T>();
+  auto fma = [](T a, T b, T c) -> T { return std::fma(C(a), C(b), C(c)); };
   op("v_fma_% v_fmaak_% v_fmamk_%", fma, KeepsHighHalf);
   op("v_fmac_%", fma, Accumulates | KeepsHighHalf);
   op("v_trunc_%", [](T a) -> T { return std::trunc(C(a)); });

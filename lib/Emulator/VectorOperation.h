@@ -103,13 +103,28 @@ struct Loop<Function, std::index_sequence<Indices...>, Parameters...> {
       setLane(outputs, lane,
               Function()(laneValue<Parameters>(inputs, Indices, lane)...));
   }
+
+#ifdef __x86_64__
+  /// Baseline x86-64 has no FMA, and cannot shift each lane by its own amount.
+  [[gnu::target("avx2,fma"), gnu::flatten]] static void
+  runWide(const Inputs &inputs, Outputs &__restrict outputs) {
+    run(inputs, outputs);
+  }
+  static VectorOperation::Kernel fastest() {
+    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")
+               ? runWide
+               : run;
+  }
+#else
+  static VectorOperation::Kernel fastest() { return run; }
+#endif
 };
 
 template <typename Function, typename Result, typename... Parameters>
-constexpr VectorOperation describe(Result (Function::*)(Parameters...) const) {
+VectorOperation describe(Result (Function::*)(Parameters...) const) {
   static_assert(typeOf<Result> != Type::None);
   return {.kernel = Loop<Function, std::index_sequence_for<Parameters...>,
-                         Parameters...>::run,
+                         Parameters...>::fastest(),
           .result = typeOf<Result>,
           .hasFlag = hasFlag<Result>,
           .sources = {typeOf<Parameters>...}};

@@ -190,6 +190,9 @@ def what_is_not_emulated_is_refused_by_name():
     expect("gfx942", "s_mov_b32 s4, xnack_mask_lo", "the operand xnack_mask_lo")
     expect("gfx942", "s_getreg_b32 s4, hwreg(HW_REG_TRAPSTS)", "hardware register 3")
     expect("gfx942", ".long 0xffffffff", "`.long 0xffffffff`", "not an instruction")
+    # LLVM's disassembler would crash on a literal in gfx9's VOP3, and on SDWA's selector 7.
+    for encoding in ("0xd1010000, 0x000000ff", "0x7e0002f9, 0x00070600"):
+        expect("gfx942", f".long {encoding}", "not an instruction")
     expect("gfx942", "s_setpc_b64 s[0:1]", "where there is no code")
     assert "gfx1201 is not emulated" in fault_of(Device, "gfx1201")
 
