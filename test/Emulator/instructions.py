@@ -214,6 +214,19 @@ def constants():
 
 
 @case
+def literals_that_llvm_misreads():
+    keep_denormals = mode(4, 4, 15)
+    cases = [
+        (keep_denormals + "v_fmaak_f32 v1, 0, v2, 0xf2", 0xF2),
+        (keep_denormals + "v_fmaak_f16 v1, 0, v0, 0xff", 0xAAAA00FF),
+        (mode(0, 8, 0xC3) + "s_getreg_b32 s4, hwreg(HW_REG_MODE, 0, 8); v_mov_b32 v1, s4", 0xC3),
+    ]
+    check("gfx1030", cases)
+    dual = "v_dual_fmaak_f32 v1, 0, v2, 0x81 :: v_dual_mov_b32 v4, v3"
+    check("gfx1100", [(keep_denormals + dual, 0x81)])
+
+
+@case
 def older_encodings():
     """`v_cmpx_gt_u32_e64 5, v0`, with 0 in the unused destination field."""
     compare = ".long 0xd4d40000, 0x00020085; v_mov_b32 v1, 1"
