@@ -12,12 +12,14 @@ BASH = """source "$1"; read -ra COMP_WORDS <<<"${2//=/ = }"
 [[ $2 == *" " ]] && COMP_WORDS+=("")
 COMP_CWORD=$((${#COMP_WORDS[@]} - 1)); _kiln; printf '%s\\n' "${COMPREPLY[@]}"
 """
-# zsh completes only in a terminal, so one zsh types into another.
+# zsh completes only in a terminal, so one zsh types into another. It binds plain keys, since
+# the terminal itself would take control keys that arrive before the line editor has started.
 ZSH = """zmodload zsh/zpty; zpty shell zsh -f -i
 zpty -w shell "PS1=; LISTMAX=999; LINES=999; fpath=(${(q)1:h} \\$fpath)"
+zpty -w shell "bindkey @ list-choices % kill-whole-line"
 zpty -w shell "autoload compinit; compinit -uD; zstyle ':completion:*' verbose no; print REA''DY"
 zpty -r shell skipped '*READY*'
-zpty -wn shell "$2"$'\\C-d\\C-u'"print DO''NE"$'\\n'
+zpty -wn shell "$2@%print DO''NE"$'\\n'
 zpty -r shell shown '*DONE*'; print -r -- $shown; zpty -d shell
 """
 SCRIPTS = {

@@ -50,9 +50,9 @@ def diff():
     assert not kiln.diff(old, old.binary) and str(kiln.diff(old, old)) == "0 changed, 1 unchanged"
     changed = pickle.loads(pickle.dumps(kiln.diff(old, new, instructions=True)))
     (change,) = changed.changes
-    before, after = old.kernels["square"].registers, new.kernels["square"].registers
-    assert (change.old.registers, change.new.registers) == (before, after)
-    assert f"registers {before} -> {after}" in str(changed) and "\n+" in change.instructions
+    before, after = old.kernels["square"].code_bytes, new.kernels["square"].code_bytes
+    assert (change.old.code_bytes, change.new.code_bytes) == (before, after)
+    assert f"code_bytes {before} -> {after}" in str(changed) and "\n+" in change.instructions
     assert vars(change).keys() == kiln.Change.__annotations__.keys()
     assert "<td" in changed._repr_html_()
     assert not kiln.diff(kiln.info(old), new).compares_code

@@ -1,4 +1,4 @@
-# REQUIRES: python-packages, hip
+# REQUIRES: python-packages
 # RUN: %venv %s
 """The Python blocks of the docs run, page by page."""
 
