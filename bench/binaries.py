@@ -77,9 +77,7 @@ def cuda_library(library: Path) -> None:
     cuobjdump = Path(shutil.which("cuobjdump") or ROOT / ".deps/cuda/bin/cuobjdump")
     ours, theirs = figures_of_kiln(library), figures_of_cuobjdump(cuobjdump, library)
     agreeing = f"{(ours & theirs).total()} of {(ours | theirs).total()}"
-    show_figure(
-        f"{library.name}, kernels that agree", agreeing, "all", bool(ours) and ours == theirs
-    )
+    show_figure(f"{library.name}, agreeing", agreeing, "all", bool(ours) and ours == theirs)
     info = (KILN, "info", library)
     peer = command(cuobjdump, "-res-usage", library)
     times = race([command(*info), command(*info, "--json"), peer], 7)

@@ -286,13 +286,19 @@ static void addInstructions(const Context &context, const Side &before,
 
 static std::string describeRegression(const Change &change, StringRef kind) {
   const KernelReport &after = change.after->kernel;
-  KernelReport before = change.before ? change.before->kernel : KernelReport();
+  if (!change.before)
+    return kind == "spills"
+               ? text("is new, and spills {0} bytes per thread",
+                      *after.spillBytes())
+               : text("is new, and has {0} bytes of stack, which may be spills",
+                      *after.stackBytes);
+  const KernelReport &before = change.before->kernel;
   if (kind == "spills")
     return text("spills {0} bytes per thread, up from {1}", *after.spillBytes(),
-                before.spillBytes().value_or(0));
+                *before.spillBytes());
   if (kind == "stack")
     return text("has {0} bytes of stack, up from {1}, which may be spills",
-                *after.stackBytes, before.stackBytes.value_or(0));
+                *after.stackBytes, *before.stackBytes);
   return text("has an occupancy of {0:f4}, down from {1:f4}",
               after.occupancy->fraction(), before.occupancy->fraction());
 }

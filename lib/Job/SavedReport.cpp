@@ -10,24 +10,59 @@ bool looksLikeReport(StringRef text) {
   return text.consume_front("{") && text.ltrim().starts_with("\"");
 }
 
-/// LLVM's parser recurses without a limit.
-static llvm::Error checkNesting(StringRef json) {
+namespace {
+
+/// LLVM's values take thirty times the room of their text, so a library's
+/// modules are parsed one at a time.
+struct SplitJson {
+  /// The text, with `{"part":N}` for each object in the root's arrays.
+  std::string outline;
+  std::vector<StringRef> parts;
+};
+
+} // namespace
+
+/// Also bounds the nesting, since LLVM's parser recurses without a limit.
+static llvm::Expected<SplitJson> splitJson(StringRef json) {
   constexpr int deepest = 64;
+  constexpr int depthOfParts = 3;
+  SplitJson split;
+  size_t copied = 0;
+  size_t start = 0;
   int depth = 0;
   bool inString = false;
   for (size_t at = 0; at < json.size(); ++at) {
     char c = json[at];
-    if (c == '\\')
+    if (c == '\\') {
       ++at;
-    else if (c == '"')
+    } else if (c == '"') {
       inString = !inString;
-    else if (!inString && (c == ']' || c == '}'))
-      --depth;
-    else if (!inString && (c == '[' || c == '{') && ++depth > deepest)
-      return fail("at offset {0}, the JSON is nested more than {1} deep", at,
-                  deepest);
+    } else if (!inString && (c == '[' || c == '{')) {
+      if (++depth > deepest)
+        return fail("at offset {0}, the JSON is nested more than {1} deep", at,
+                    deepest);
+      start = depth == depthOfParts ? at : start;
+    } else if (!inString && (c == ']' || c == '}') && depth-- == depthOfParts) {
+      split.outline += json.slice(copied, start);
+      split.outline += text("{{\"part\":{0}}", split.parts.size());
+      copied = at + 1;
+      split.parts.push_back(json.slice(start, copied));
+    }
   }
-  return llvm::Error::success();
+  if (depth > 0)
+    return fail("not valid JSON: it ends at offset {0}, inside a value",
+                json.size());
+  split.outline += json.substr(copied);
+  return split;
+}
+
+/// `part` is made from `whole`, in which a fault is then located.
+static llvm::Expected<llvm::json::Value> parsePart(StringRef part,
+                                                   StringRef whole) {
+  if (auto value = llvm::expectedToOptional(llvm::json::parse(part)))
+    return std::move(*value);
+  return fail("not valid JSON: {0}",
+              llvm::toString(llvm::json::parse(whole).takeError()));
 }
 
 static llvm::Expected<Occupancy> readOccupancy(const Object &json) {
@@ -60,9 +95,10 @@ static llvm::Expected<KernelReport> readKernel(const Object *json) {
     const llvm::json::Value *value = json->get(key);
     if (!value || value->getAsNull())
       continue;
-    kernel.*member = value->getAsUINT64();
-    if (!(kernel.*member) || (key == "wave_size" && kernel.waveSize == 0U))
+    int64_t count = value->getAsInteger().value_or(-1);
+    if (count < (key == "wave_size" ? 1 : 0))
       return fail("its '{0}' is not a valid count", key);
+    kernel.*member = count;
   }
   kernel.dynamicStack = json->getBoolean("dynamic_stack");
   if (const Object *occupancy = json->getObject("occupancy")) {
@@ -113,11 +149,9 @@ static llvm::Expected<ModuleReport> readModule(const Object *json) {
 }
 
 llvm::Expected<std::vector<ModuleReport>> readSavedReport(StringRef text) {
-  KILN_TRY(checkNesting(text));
-  llvm::Expected<llvm::json::Value> value = llvm::json::parse(text);
-  if (!value)
-    return fail("not valid JSON: {0}", llvm::toString(value.takeError()));
-  const Object *root = value->getAsObject();
+  KILN_ASSIGN(SplitJson split, splitJson(text));
+  KILN_ASSIGN(llvm::json::Value outline, parsePart(split.outline, text));
+  const Object *root = outline.getAsObject();
   if (!root || !root->getInteger("schema") || !root->getArray("modules"))
     return fail("this JSON is not a report of kiln's: it lacks 'schema' or "
                 "'modules'");
@@ -125,11 +159,17 @@ llvm::Expected<std::vector<ModuleReport>> readSavedReport(StringRef text) {
     return fail("the report has schema {0}, and this kiln reads {1}",
                 *root->getInteger("schema"), Report::schema);
   std::vector<ModuleReport> modules;
-  for (auto [index, module] : llvm::enumerate(*root->getArray("modules")))
+  for (auto [index, mark] : llvm::enumerate(*root->getArray("modules"))) {
+    llvm::json::Value module = nullptr;
+    if (const Object *part = mark.getAsObject()) {
+      KILN_ASSIGN(module,
+                  parsePart(split.parts[*part->getInteger("part")], text));
+    }
     if (llvm::Error error =
             readModule(module.getAsObject()).moveInto(modules.emplace_back()))
       return fail("module {0} of the report: {1}", index,
                   llvm::toString(std::move(error)));
+  }
   if (modules.empty())
     return fail("the report has no modules; save one that info or compile "
                 "printed on success");

@@ -25,12 +25,10 @@ std::vector<TargetSummary> summarize(const Report &report) {
   for (const ModuleReport &module : report.modules) {
     TargetSummary &summary = byLabel[targetLabel(module)];
     ++summary.images;
-    summary.kernels += module.kernels.size();
+    *summary.kernels += module.kernels.size();
     if (module.origin) {
       summary.bytes += module.origin->bytes;
       summary.unread += module.origin->isUnread ? 1 : 0;
-      if (module.origin->isUnread || infoOf(module.format).stage == Stage::Ir)
-        summary.spilling = summary.withStack = std::nullopt;
       summary.unreadable += module.origin->error.empty() ? 0 : 1;
     }
     for (const KernelReport &kernel : module.kernels) {
@@ -44,6 +42,9 @@ std::vector<TargetSummary> summarize(const Report &report) {
   std::vector<TargetSummary> summaries;
   for (auto &[label, summary] : byLabel) {
     summary.target = label;
+    if (summary.kernels == 0U &&
+        (summary.unread || summary.unreadable || label.ends_with(" IR")))
+      summary.kernels = summary.spilling = summary.withStack = std::nullopt;
     summaries.push_back(std::move(summary));
   }
   llvm::stable_sort(summaries, [](const auto &left, const auto &right) {

@@ -10,7 +10,8 @@ struct TargetSummary {
   uint64_t images = 0;
   uint64_t unreadable = 0;
   uint64_t unread = 0;
-  uint64_t kernels = 0;
+  /// Unset if none was found, but there may be some.
+  Figure kernels = 0;
   /// Of the images, decompressed.
   uint64_t bytes = 0;
   /// The kernels that spill; unset if that is not known of one.

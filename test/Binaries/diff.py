@@ -159,6 +159,7 @@ def a_report_of_schema_1_still_opens():
     faults = {
         "has schema 2": text.replace('"schema": 1', '"schema": 2'),
         "not valid JSON": text[:300],
+        "not valid JSON: [6:": text.replace('"name": ', '"name" ', 1),
         "not a report": '{"other": 1}',
         "'registers' is not a valid count": text.replace('"registers": ', '"registers": -', 1),
         "nested more than": '{"modules": ' + "[" * 1_000_000,

@@ -183,22 +183,17 @@ void printSummary(llvm::raw_ostream &stream, const Report &report) {
        "worst occupancy", ""}};
   TargetSummary total;
   for (const TargetSummary &summary : summarize(report)) {
-    bool isUncounted =
-        summary.kernels == 0 && (summary.unread || summary.unreadable ||
-                                 summary.target.ends_with(" IR"));
     std::string remark;
     if (summary.unreadable)
       remark = text("({0} unreadable)", summary.unreadable);
     else if (summary.unread)
       remark = text("({0} beside cubins: see --json)", summary.unread);
     rows.push_back({printable(summary.target), shown(summary.images),
-                    isUncounted ? "?" : shown(summary.kernels),
-                    humanSize(summary.bytes),
-                    isUncounted ? "?" : shown(summary.spilling),
-                    isUncounted ? "?" : shown(summary.withStack),
+                    shown(summary.kernels), humanSize(summary.bytes),
+                    shown(summary.spilling), shown(summary.withStack),
                     shown(summary.worst), remark});
     total.images += summary.images;
-    total.kernels += summary.kernels;
+    *total.kernels += summary.kernels.value_or(0);
     total.bytes += summary.bytes;
   }
   if (rows.size() > 2)
