@@ -64,7 +64,7 @@ template <typename T>
 static llvm::Expected<T> readRecord(StringRef bytes, uint64_t offset) {
   T record;
   KILN_ASSIGN(StringRef raw, sliceOf(bytes, offset, sizeof record));
-  std::memcpy(&record, raw.data(), sizeof record);
+  std::memcpy(&record, raw.data(), raw.size());
   return record;
 }
 

@@ -137,8 +137,8 @@ std::map<std::string, StringRef> ptxFunctions(StringRef ptx) {
          token = takeToken(ptx)) {
       depth += token == "{" ? 1 : 0;
       if (token == "}" && --depth <= 0) {
-        functions[name.str()] = {first.data(),
-                                 size_t(token.end() - first.data())};
+        functions[name.str()] =
+            StringRef(first.begin(), token.end() - first.begin());
         break;
       }
     }

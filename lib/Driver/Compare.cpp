@@ -174,6 +174,7 @@ static std::vector<Pair> findPairs(Side &before, Side &after) {
   if (hasOneTarget(before) && hasOneTarget(after))
     pairUp(before, after, SameName);
   std::vector<Pair> pairs;
+  pairs.reserve(after.functions.size());
   for (const Function &function : after.functions)
     pairs.push_back({function.partner, &function});
   for (const Function &function : before.functions)

@@ -44,6 +44,7 @@ static llvm::Error inspectFile(const Context &context, const Input &input,
 
 static llvm::Error writePage(const Context &outer, Result &result) {
   std::vector<std::string> files;
+  files.reserve(outer.request.inputs.size());
   for (const Input &input : outer.request.inputs)
     files.push_back(input.name);
   Blob page(renderPage(result.report, files));

@@ -17,7 +17,9 @@ public:
   T *makeNode(Args &&...args) {
     return new (memory.Allocate<T>()) T(std::forward<Args>(args)...);
   }
-  void *allocateNodeArray(size_t size) { return memory.Allocate<Node *>(size); }
+  void *allocateNodeArray(size_t size) {
+    return static_cast<void *>(memory.Allocate<Node *>(size));
+  }
 
 private:
   llvm::BumpPtrAllocator memory;
