@@ -6,6 +6,7 @@ import shutil
 from pathlib import Path
 
 import chart
+from binaries import binaries
 from bindings import python
 from caching import batch, cache
 from compiling import amd, memory, nvidia, server, warm
@@ -15,23 +16,8 @@ from harness import RATIOS, WORK, prepare
 from scaling import scale
 from sources import hip
 
-GROUPS = {
-    group.__name__: group
-    for group in (
-        amd,
-        server,
-        nvidia,
-        warm,
-        fast,
-        cache,
-        hip,
-        emulation,
-        python,
-        memory,
-        batch,
-        scale,
-    )
-}
+COMPILING = (amd, server, nvidia, warm, fast, cache, hip, memory, batch, scale)
+GROUPS = {group.__name__: group for group in (*COMPILING, binaries, emulation, python)}
 
 
 def main() -> None:
