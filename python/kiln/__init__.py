@@ -4,15 +4,31 @@ result = kiln.compile(Path("softmax.ll"), target="gfx942")
 result.binary, result.stages["asm"], result.kernels["softmax"].occupancy
 """
 
-from ._device import Buffer, Device, LoadedKernel, LoadedModule
+import typing as _typing
+
 from ._diff import Diff
 from ._errors import CompileError, CompileWarning, DeviceError, Error, ToolchainError
 from ._job import Job
-from ._many import compile_many
 from ._report import Change, Diagnostic, Kernel, Module, Occupancy
 from ._result import Result
 from ._session import Session
 from ._session import shared as _shared
+
+if _typing.TYPE_CHECKING:
+    from ._device import Buffer, Device, LoadedKernel, LoadedModule
+    from ._many import compile_many
+else:
+    # Most programs only compile, and need not wait for the rest to be imported.
+    def __getattr__(name):
+        if name not in __all__:
+            raise AttributeError(f"module 'kiln' has no attribute {name!r}")
+        from . import _device, _many
+
+        return getattr(_many if name == "compile_many" else _device, name)
+
+    def __dir__():
+        return [*__all__, "__version__"]
+
 
 __version__ = "0.1.0"
 
@@ -55,5 +71,5 @@ __all__ = [
 
 # Tracebacks, help and pickles then use the public names.
 for _name in __all__:
-    if isinstance(globals()[_name], type):
+    if isinstance(globals().get(_name), type):
         globals()[_name].__module__ = __name__

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Generator, Iterable, Mapping, Sized
+from queue import SimpleQueue
 from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeAlias, overload
 
 from ._errors import CompileError
@@ -108,8 +109,6 @@ def _progress_bar(wanted: bool | None, jobs: Iterable[JobLike]) -> Any:
 def _finished(
     jobs: Iterable[JobLike], runner: _Local | _Remote, common: Mapping[str, Option]
 ) -> Generator[Result | CompileError, None, None]:
-    from queue import SimpleQueue
-
     pending: dict[Future[Outcome | CompileError], tuple[int, Job, Pairs]] = {}
     done: SimpleQueue[Future[Outcome | CompileError]] = SimpleQueue()
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ctypes
-import json
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol, TypeAlias
@@ -122,6 +121,8 @@ class Request:
         self._api.request_cancel(self._handle)
 
     def run(self, session: Handle) -> Outcome:
+        import json  # A tenth of the time that `import kiln` would take.
+
         result = interruptibly(
             lambda: Handle(self._api.run(session, self._handle), self._api.result_destroy),
             self.cancel,

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 import sys
 import warnings
@@ -38,6 +37,8 @@ def _comparable(side: Source) -> Source:
     try:
         return side.binary
     except Error:
+        import json
+
         return json.dumps(side.report).encode()
 
 

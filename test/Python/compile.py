@@ -28,6 +28,7 @@ def every_kind_of_source_gives_the_commands_bytes():
     assert vars(kernel.occupancy) == expected.pop("occupancy")
     assert all(getattr(kernel, key) == value for key, value in expected.items())
     assert result.cached and result.target == "gfx942" and result.timings["asm"] > 0
+    assert all(getattr(kiln, name) for name in dir(kiln)) and "Device" in dir(kiln)
     assert run("kiln", "--version").stdout.split()[1] == kiln.__version__
 
 
