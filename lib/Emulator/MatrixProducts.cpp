@@ -283,10 +283,10 @@ Action bindWmma(Binder &binder, Shape shape) {
   for (unsigned lane = 0; lane < lanes; ++lane) {
     for (uint8_t k = 0; k < 16; ++k)
       product.rows.push_back({uint8_t(lane), k});
-    for (uint8_t item = 0; item < 256 / lanes; ++item) {
+    for (unsigned item = 0; item < 256 / lanes; ++item) {
       unsigned row = item * (lanes / 16) + lane / 16;
-      product.cells.push_back(
-          {uint8_t(lane), item, uint16_t((lane & ~15U) + row), uint16_t(lane)});
+      product.cells.push_back({uint8_t(lane), uint8_t(item),
+                               uint16_t((lane & ~15U) + row), uint16_t(lane)});
     }
   }
   product.columns = product.rows;

@@ -183,8 +183,9 @@ VectorStep bindStep(Binder &binder, const VectorOperation &operation) {
 
   if (operation.result != Type::Bit)
     takeResult(binder, step, resultIsHigh);
-  if (operation.hasFlag &&
-      !(operation.traits & WritesExec && binder.isa.generation > 9))
+  bool writesOnlyExec =
+      operation.traits & WritesExec && binder.isa.generation > 9;
+  if (operation.hasFlag && !writesOnlyExec)
     step.flagResult = binder.writeScalar();
   for (unsigned index = 0; index < step.sourceCount; ++index) {
     takeSource(binder, step, index, high[index]);
