@@ -72,7 +72,8 @@ def edited_ptx_reaches_the_cubins_too():
             run("kiln", "patch", original, "--with", "edited.ptx", "-o", "same.fatbin")
             assert read("same.fatbin") == read(original)
             edit("edited.ptx", "0x1111", "0x3333")
-            run("kiln", "patch", original, "--with", "edited.ptx", "-o", "patched.fatbin")
+            done = run("kiln", "patch", original, "--with", "edited.ptx", "-o", "patched.fatbin")
+            assert ("its 1 other kernel may change" in done.stderr) == bool(selection)
             assert numbers("patched.fatbin", "-ptx") == ["2", "3"]
         assert numbers("patched.fatbin", "-sass") == ["2", "2", "3", "3"]
         before, after = (report("info", f)["modules"] for f in (original, "patched.fatbin"))
