@@ -182,9 +182,10 @@ std::optional<Place> Grafter::translate(Place place) const {
 }
 
 std::optional<Reference> Grafter::translate(Reference reference) const {
-  if (reference.target && !(reference.target = translate(*reference.target)))
-    return std::nullopt;
-  return reference;
+  if (!reference.target)
+    return reference;
+  reference.target = translate(*reference.target);
+  return reference.target ? std::optional(reference) : std::nullopt;
 }
 
 bool Grafter::isSame(size_t index) const {

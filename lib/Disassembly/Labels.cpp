@@ -55,6 +55,7 @@ Labels::Labels(Program &program)
   for (const Section &section : program.sections)
     llvm::append_range(order, section.pieces);
   std::vector<Symbol *> all;
+  all.reserve(program.kernels.size());
   for (Kernel &kernel : program.kernels)
     all.push_back(&kernel.symbol);
   for (size_t piece : order)

@@ -17,6 +17,7 @@ static void printPatched(llvm::raw_ostream &stream, const Result &result,
     return;
   for (const ModuleReport &module : result.report.modules) {
     std::vector<std::string> names;
+    names.reserve(module.kernels.size());
     for (const KernelReport &kernel : module.kernels)
       names.push_back(printable(functionName(kernel.name)));
     stream << text("replaced {0} in the {1} for {2}\n",
