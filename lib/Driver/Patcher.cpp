@@ -13,8 +13,6 @@
 
 #include "llvm/ADT/StringSet.h"
 
-using llvm::StringRef;
-
 namespace kiln {
 
 std::vector<std::string> Edit::kernelNames() const {
