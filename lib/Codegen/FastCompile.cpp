@@ -7,7 +7,7 @@ using llvm::StringRef;
 
 namespace kiln {
 
-constexpr size_t longBlock = 2000;
+constexpr size_t longBlock = 1500;
 
 /// These serve profiles, C libraries and the host's code layout.
 constexpr StringLiteral uselessPasses[] = {"CGProfilePass",

@@ -212,6 +212,11 @@ llvm::Error InputPlanner::planFile() {
   Format &format = source.content.format;
   format = languageOf(source, context.options, requested);
   const FormatInfo &info = infoOf(format);
+  if (size_t nul = source.content.bytes.str().find('\0');
+      format == Format::Unknown && nul != llvm::StringRef::npos)
+    return fail("cannot tell what this file is: it is no binary that kiln "
+                "compiles, and no text, since it has a NUL byte at offset {0}",
+                nul);
   if (format == Format::Unknown)
     return fail(
         "cannot tell what this file is; kiln compiles HIP, CUDA, OpenCL "

@@ -156,7 +156,7 @@ def it_is_thin_and_hides_its_llvm():
     library = BUILD / "lib/libkiln.so"
     exported = run("llvm-nm", "-Dj", "--defined-only", library).stdout.split()
     declared = re.findall(
-        r"^KILN_API [^(]*?(\w+)\(",
+        r"^KILN_(?:API|CHECKED) [^(]*?(\w+)\(",
         "".join(header.read_text() for header in SOURCE.glob("include/kiln/*.h")),
         re.M,
     )
