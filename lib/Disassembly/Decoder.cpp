@@ -10,7 +10,10 @@ using llvm::support::endian::read32le;
 namespace kiln::disassembly {
 
 Decoder::Decoder(const Target &target, unsigned waveSize, unsigned version)
-    : code(target, waveSize, version), context(code.createContext()),
+    : code(target, waveSize, version),
+      context(std::make_unique<llvm::MCContext>(code.triple, &roomySyntax,
+                                                code.registers.get(),
+                                                code.subtarget.get())),
       disassembler(
           code.backEnd.createMCDisassembler(*code.subtarget, *context)),
       printer(code.backEnd.createMCInstPrinter(
@@ -64,9 +67,12 @@ static size_t guessSize(StringRef code, unsigned generation) {
 Instruction Decoder::describe(StringRef bytes) const {
   llvm::MCInst decoded;
   uint64_t size = 0;
-  if (disassembler->getInstruction(decoded, size,
-                                   llvm::arrayRefFromStringRef(bytes), 0,
-                                   llvm::nulls()) == llvm::MCDisassembler::Fail)
+  DecoderInput input(llvm::arrayRefFromStringRef(bytes), code.generation);
+  if (input.hasReservedSelector() ||
+      disassembler->getInstruction(decoded, size, input.bytes(), 0,
+                                   llvm::nulls()) ==
+          llvm::MCDisassembler::Fail ||
+      size > bytes.size())
     return {.size = static_cast<uint8_t>(guessSize(bytes, code.generation))};
 
   const llvm::MCInstrDesc &description =
@@ -102,13 +108,14 @@ const Instruction &Decoder::decodeForText(StringRef bytes) {
     return entry.second;
   llvm::MCInst decoded;
   uint64_t size = 0;
-  disassembler->getInstruction(
-      decoded, size, llvm::arrayRefFromStringRef(bytes), 0, llvm::nulls());
+  DecoderInput input(llvm::arrayRefFromStringRef(bytes), code.generation);
+  disassembler->getInstruction(decoded, size, input.bytes(), 0, llvm::nulls());
   llvm::SmallString<128> printed;
   llvm::raw_svector_ostream stream(printed);
   printer->printInst(&decoded, 0, "", *code.subtarget, stream);
   std::ranges::replace(printed, '\n', ' ');
   entry.second.text = printed.str().trim();
+  input.mend(entry.second.text, size);
   unspelled.push_back(&entry);
   return entry.second;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "Binary/DecoderInput.h"
 #include "Binary/Origin.h"
 #include "Disassembly/MachineCode.h"
 
@@ -58,6 +59,7 @@ private:
   Instruction describe(llvm::StringRef code) const;
 
   MachineCode code;
+  RoomySyntax roomySyntax;
   std::unique_ptr<llvm::MCContext> context;
   std::unique_ptr<llvm::MCDisassembler> disassembler;
   std::unique_ptr<llvm::MCInstPrinter> printer;

@@ -19,7 +19,7 @@ public:
   MachineCode(const Target &target, unsigned waveSize, unsigned version);
 
   std::unique_ptr<llvm::MCContext>
-  createContext(const llvm::SourceMgr *sources = nullptr) const;
+  createContext(const llvm::SourceMgr *sources) const;
   bool has(llvm::StringRef feature) const {
     return subtarget->checkFeatures(("+" + feature).str());
   }

@@ -57,6 +57,21 @@ def raw_words_only_where_encoding_differs():
 
 
 @case
+def words_that_upset_llvms_decoder():
+    lines = [
+        "v_fmaak_f32 v0, v1, v2, 0xff",
+        "v_fmamk_f32 v0, v1, 0x81, v2",
+        "v_mov_b32_e32 v0, 0x80",
+    ]
+    lines += ["v_fmaak_f16 v0, v1, v2, 0xff"]
+    assert_round_trip(assemble(kernel("\n".join(lines), ""), "gfx1030"))
+    assert all(f"\t{line}\n" in text() for line in lines)
+    reserved_selector = ".long 0x7e0002f9, 0x00070601"
+    assert_round_trip(assemble(kernel(reserved_selector)))
+    assert ".long 0x7e0002f9" in text()
+
+
+@case
 def unsafe_insertions_are_named():
     unknown = ".long 0xd0310000, 0, 0xbfa00005\ns_nop 3"
     warning = assert_round_trip(assemble(kernel(unknown, ""), "gfx1250"))
