@@ -179,11 +179,12 @@ llvm::Error Patch::updateCubinsOf(const PatchedImage &ptx) {
     KILN_TRY(
         inFile(ptx.sources.begin()->second, checkKeepsKernels(before, after)));
     if (before.size() > ptx.sources.size())
-      result.warn(text("the cubin for {0} is compiled anew as a whole, so the "
-                       "machine code of its {1} may change too",
-                       image.targetId,
-                       countOf(before.size() - ptx.sources.size(), "other kernel")),
-                  ptx.sources.begin()->second);
+      result.warn(
+          text("the cubin for {0} is compiled anew as a whole, so the "
+               "machine code of its {1} may change too",
+               image.targetId,
+               countOf(before.size() - ptx.sources.size(), "other kernel")),
+          ptx.sources.begin()->second);
     cubin->sources = ptx.sources;
     isChecked = true;
   }
