@@ -39,7 +39,7 @@ def cache() -> None:
 
 
 def run_batch(jobs: int) -> tuple[float, float]:
-    """The seconds and the command's peak MB for distinct jobs on an empty cache."""
+    """The seconds and the command's peak private MB for distinct jobs on an empty cache."""
     folder = WORK / "batch"
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir()
@@ -55,7 +55,7 @@ def run_batch(jobs: int) -> tuple[float, float]:
     with subprocess.Popen(words, cwd=folder, stdout=subprocess.DEVNULL) as process:
         while process.poll() is None:
             with open(f"/proc/{process.pid}/status") as status:
-                peak = max([peak, *(int(x.split()[1]) / 1024 for x in status if "VmHWM" in x)])
+                peak = max([peak, *(int(x.split()[1]) / 1024 for x in status if "RssAnon" in x)])
             time.sleep(0.02)
     if process.returncode != 0:
         raise RuntimeError("the batch failed")
@@ -70,4 +70,4 @@ def batch() -> None:
     times = f"{small:.1f}, {large[0]:.1f} s: {ratio:.1f}x"
     show_figure("time, 1,000 and 10,000 jobs", times, "at most 11x", ratio <= 11)
     sizes = f"{before[1]:.1f}, {large[1]:.1f} MB"
-    show_figure("memory, 1,000 and 10,000 jobs", sizes, "the same", large[1] < before[1] * 1.1)
+    show_figure("memory, 1,000 and 10,000 jobs", sizes, "within 1 MB", large[1] < before[1] + 1)

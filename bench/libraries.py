@@ -35,12 +35,12 @@ class Kiln:
         self.api.kiln_session_destroy(self.session)
 
 
-def worker_memory() -> tuple[int, float, float]:
-    """The process ID of this process's one worker, and its present and peak MB."""
+def worker_memory() -> tuple[float, float]:
+    """The present and the peak MB of this process's one worker."""
     (pid,) = Path(f"/proc/self/task/{os.getpid()}/children").read_text().split()
     status = Path(f"/proc/{pid}/status").read_text()
     sizes = dict(re.findall(r"(VmRSS|VmHWM):\s+(\d+) kB", status))
-    return int(pid), int(sizes["VmRSS"]) / 1024, int(sizes["VmHWM"]) / 1024
+    return int(sizes["VmRSS"]) / 1024, int(sizes["VmHWM"]) / 1024
 
 
 class Comgr:

@@ -1,26 +1,26 @@
 """Time and memory at ten times the usual size."""
 
-import os
 import re
-import time
+import subprocess
+import sys
 
 from harness import KILN, WORK, Word, show_figure, workload
 
+# A child starts with its parent's peak, so a small process is put in between.
+MEASURE = """import os, sys, time
+quiet = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
+start = time.perf_counter()
+pid = os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ, file_actions=quiet)
+_, status, usage = os.wait4(pid, 0)
+print(time.perf_counter() - start, usage.ru_maxrss / 1024)
+sys.exit(status != 0)"""
+
 
 def measure(*words: Word) -> tuple[float, float]:
-    """The seconds of the quickest of three runs, and the peak MB of its largest process."""
-    quiet = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
-    runs = []
-    for _ in range(3):
-        start = time.perf_counter()
-        pid = os.posix_spawn(
-            KILN, [str(word) for word in (KILN, *words)], os.environ, file_actions=quiet
-        )
-        _, status, usage = os.wait4(pid, 0)
-        if status != 0:
-            raise RuntimeError(f"failed: kiln {words}")
-        runs.append((time.perf_counter() - start, usage.ru_maxrss / 1024))
-    return min(runs)
+    """The seconds of the quicker of two runs, and the peak MB of its largest process."""
+    helper: list[Word] = [sys.executable, "-S", "-c", MEASURE, KILN, *words]
+    runs = [subprocess.check_output(helper).split() for _ in range(2)]
+    return min((float(seconds), float(size)) for seconds, size in runs)
 
 
 def show_growth(what: str, usual: tuple[float, float], tenfold: tuple[float, float]) -> None:
@@ -57,7 +57,6 @@ def scale() -> None:
 
     library = WORK / "libraries.a"
     rocrand = "/usr/lib/x86_64-linux-gnu/librocrand.so.1"
-    if os.spawnlp(os.P_WAIT, "ar", "ar", "qcS", library, *[rocrand] * 10) != 0:
-        raise RuntimeError("ar failed")
+    subprocess.run(["ar", "qcS", library, *[rocrand] * 10], check=True)
     show_growth("info on librocrand", measure("info", rocrand), measure("info", library))
     library.unlink()

@@ -58,19 +58,16 @@ static llvm::Error checkFeatures(const Machine::Key &key,
 }
 
 llvm::Expected<std::shared_ptr<Machine>> Machine::get(const Key &key) {
-  // A machine's string pools and subtargets only grow.
-  constexpr unsigned useLimit = 1000;
+
   constexpr size_t machineLimit = 12;
   static auto &newestFirst = *new std::list<std::shared_ptr<Machine>>;
 
   auto found = llvm::find_if(
       newestFirst, [&](const auto &machine) { return machine->key == key; });
-  if (found != newestFirst.end() && ++(*found)->uses < useLimit) {
+  if (found != newestFirst.end()) {
     newestFirst.splice(newestFirst.begin(), newestFirst, found);
     return newestFirst.front();
   }
-  if (found != newestFirst.end())
-    newestFirst.erase(found);
 
   llvm::TargetOptions options;
   options.MCOptions.AsmVerbose = key.verbose;

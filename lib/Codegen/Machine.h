@@ -50,7 +50,7 @@ private:
   std::unique_ptr<Passes> createPasses();
 
   Key key;
-  unsigned uses = 0;
+
   std::unique_ptr<llvm::TargetMachine> targetMachine;
   std::unique_ptr<Passes> passes;
 };

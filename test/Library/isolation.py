@@ -110,6 +110,16 @@ def the_next_request_works_after_any_failure():
 
 
 @case
+def a_worker_is_replaced_before_its_leaks_add_up():
+    with Library(no_cache=1, target="gfx900", language="asm", emit="object") as kiln:
+        first, workers = kiln.binary("s_endpgm"), children(os.getpid())
+        assert all(kiln.binary("s_endpgm") == first for _ in range(998))
+        assert children(os.getpid()) == workers
+        assert kiln.binary("s_endpgm") == kiln.binary("s_endpgm") == first
+        assert children(os.getpid()) != workers
+
+
+@case
 def a_worker_ends_with_its_driver():
     write("endless.s", ENDLESS)
     for death in (signal.SIGKILL, signal.SIGINT):

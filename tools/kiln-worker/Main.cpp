@@ -54,7 +54,13 @@ static void tuneProcess() {
   }
 }
 
-static bool hasGrown() {
+static bool shouldRetire() {
+  // lld never frees its input sections, and a target machine's string pools
+  // only grow: about 2 KB a job. A new start costs as much as four small jobs.
+  constexpr unsigned jobLimit = 1000;
+  static unsigned jobs = 0;
+  if (++jobs >= jobLimit)
+    return true;
   constexpr uint64_t limit = uint64_t(400) << 20;
   static Descriptor usage(::open("/proc/self/statm", O_RDONLY | O_CLOEXEC));
   std::string figures = readAll(usage.get()).value_or("");
@@ -105,7 +111,7 @@ int main(int argc, const char **argv) {
       RunningJob running(*job, result);
       perform(*job, result);
     }
-    result.retireWorker |= hasGrown();
+    result.retireWorker |= shouldRetire();
     llvm::outs().flush();
     llvm::consumeError(
         sendMessage(workerSocket, wire::encode(result)).takeError());
