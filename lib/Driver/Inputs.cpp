@@ -21,11 +21,12 @@ llvm::Expected<SourceFile> readInput(const Input &input, StringRef language,
   }
   if (bytes.empty())
     return failIn(input.name, "the file is empty");
-  return SourceFile{
-      input.name, detect(bytes, input.name, language),
-      !input.bytes && llvm::sys::fs::is_regular_file(input.name) &&
-          !StringRef(input.name).starts_with("/dev/") &&
-          !llvm::hasUTF16ByteOrderMark({bytes.str().data(), bytes.size()})};
+  return SourceFile{input.name, detect(bytes, input.name, language),
+                    !input.bytes &&
+                        llvm::sys::fs::is_regular_file(input.name) &&
+                        !StringRef(input.name).starts_with("/dev/") &&
+                        !llvm::hasUTF16ByteOrderMark(
+                            {bytes.str().begin(), bytes.str().end()})};
 }
 
 llvm::Expected<std::vector<SourceFile>>

@@ -2,8 +2,6 @@
 
 #include "Driver/Inputs.h"
 
-using llvm::StringRef;
-
 namespace kiln {
 
 /// Files and artifacts are named after the module and the target.

@@ -297,7 +297,7 @@ llvm::Error UnitBuilder::reportKernels(const JobResult &result) {
     kernels.push_back({name});
   // One of a program's several source files may well have none.
   if (kernels.empty() && goal.stage == Stage::Binary &&
-      !(goal.severalModules && !unit.sourceHash.empty()))
+      (!goal.severalModules || unit.sourceHash.empty()))
     built.diagnostics.push_back({Severity::Warning,
                                  text("'{0}' has no kernels", unit.module),
                                  unit.source.name});

@@ -44,7 +44,7 @@ kernelTable(gpu::GPUModuleOp module, const GpuObject &object, Vendor vendor) {
       continue;
     NamedAttrList metadata = toAttributes(builder, kernel.figures);
     // Upstream writes -1 where there is no size.
-    auto orUnset = [&](std::optional<SmallVector<int32_t, 3>> sizes) {
+    auto orUnset = [&](const std::optional<SmallVector<int32_t, 3>> &sizes) {
       return builder.getDenseI32ArrayAttr(
           sizes.value_or(SmallVector<int32_t, 3>(3, -1)));
     };

@@ -1,6 +1,6 @@
 # RUN: %python %s
 # REQUIRES: ptxas
-"""The fuzzers' seeds are valid, and what the fuzzers once found is refused."""
+"""The fuzzers' seeds are valid, and the readers run without a sanitizer too."""
 
 from pathlib import Path
 

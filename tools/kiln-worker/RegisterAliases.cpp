@@ -31,10 +31,11 @@ static std::vector<MCPhysReg> listAliases(const llvm::MCRegisterInfo &info,
   return aliases;
 }
 
-// NOLINTNEXTLINE(misc-use-internal-linkage): the linker refers to it.
+// NOLINTBEGIN(misc-use-internal-linkage): the linker refers to it.
 llvm::ArrayRef<MCPhysReg>
 aliasesOf(const llvm::MCRegisterInfo *info, MCRegister reg) asm(
     "__wrap__ZNK4llvm14MCRegisterInfo18getCachedAliasesOfENS_10MCRegisterE");
+// NOLINTEND(misc-use-internal-linkage)
 
 llvm::ArrayRef<MCPhysReg> aliasesOf(const llvm::MCRegisterInfo *info,
                                     MCRegister reg) {

@@ -63,7 +63,7 @@ static void checkSourceTools(Session &session, const Toolchain &toolchain) {
   bool hasClang =
       check(session, "clang", toolchain.clang(),
             {"gfx942", "ir", "probe.cl", "kernel void probe() {}\n"});
-  auto ifClang = [&](Probe probe) { return hasClang ? probe : Probe(); };
+  auto ifClang = [&](const Probe &probe) { return hasClang ? probe : Probe(); };
   check(session, "HIP headers", toolchain.hipRoot(),
         ifClang({"gfx942", "ir", "probe.hip",
                  text("#include <hip/hip_runtime.h>\n{0}", kernel)}));
