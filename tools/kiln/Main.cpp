@@ -125,7 +125,7 @@ static void printOverview(llvm::raw_ostream &stream) {
   stream << "kiln compiles GPU kernels for AMD and NVIDIA, and shows what it "
             "made.\n\nUsage: kiln COMMAND [OPTIONS]\n\nCommands:\n";
   for (const CommandInfo &command : commands())
-    stream << text("  {0,-9} {1}\n", command.name, command.summary);
+    stream << text("  {0,-12} {1}\n", command.name, command.summary);
   stream << "\n" << overview << "\n";
 }
 
