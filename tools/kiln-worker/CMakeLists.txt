@@ -14,7 +14,9 @@ target_link_libraries(kiln-worker-core PUBLIC kilnCodegen kilnMLIR
 target_link_options(kiln-worker-core INTERFACE -no-pie LINKER:--strip-debug
   LINKER:--wrap=_ZNK4llvm14MCRegisterInfo18getCachedAliasesOfENS_10MCRegisterE)
 
-add_executable(kiln-worker Main.cpp LastWords.cpp)
+add_library(kiln-worker-main OBJECT Main.cpp LastWords.cpp)
+target_link_libraries(kiln-worker-main PRIVATE kiln-worker-core)
+add_executable(kiln-worker $<TARGET_OBJECTS:kiln-worker-main>)
 target_link_libraries(kiln-worker PRIVATE kiln-worker-core)
 set_target_properties(kiln-worker PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${KILN_LIBEXEC})
@@ -35,10 +37,18 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64 AND NOT CMAKE_CROSSCOMPILING)
     COMMAND kiln-order-functions ${order} ${samples}
     DEPENDS kiln-order-functions ${samples}
     COMMENT "Ordering the worker's functions")
-  target_sources(kiln-worker PRIVATE ${order})
-  target_link_options(kiln-worker PRIVATE
+  # Between them, these hold all of the worker's code.
+  set(code $<TARGET_FILE:kiln-order-functions> $<TARGET_FILE:kilnSupport>
+    $<TARGET_FILE:kilnJob> $<TARGET_OBJECTS:kiln-worker-main>)
+  set(id ${CMAKE_CURRENT_BINARY_DIR}/build-id.txt)
+  add_custom_command(OUTPUT ${id}
+    COMMAND ${CMAKE_COMMAND} "-DFILES=${code}" -DOUTPUT=${id}
+      -P ${CMAKE_CURRENT_SOURCE_DIR}/BuildId.cmake
+    DEPENDS ${code} BuildId.cmake VERBATIM)
+  target_sources(kiln-worker PRIVATE ${order} ${id})
+  target_link_options(kiln-worker PRIVATE @${id}
     LINKER:--symbol-ordering-file=${order},--no-warn-symbol-ordering)
-  set_target_properties(kiln-worker PROPERTIES LINK_DEPENDS ${order})
+  set_target_properties(kiln-worker PROPERTIES LINK_DEPENDS "${order};${id}")
 endif()
 
 # libnvptxcompiler comes only as an archive. As a module of its own, it costs
