@@ -31,6 +31,7 @@ def interrupt(call):
         endless = {ENDLESS!r}
         kiln.compile("s_endpgm", target="gfx942", no_cache=True)
         print("ready", flush=True)
+        sys.stdin.readline()
         try:
             {call}
         except KeyboardInterrupt:
@@ -46,6 +47,9 @@ def interrupt(call):
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
         assert process.stdout.readline() == "ready\n"
+        # A worker still tidying up after the first compile would pass for a busy one.
+        wait_until(lambda: not busy_workers(process.pid))
+        print(file=process.stdin, flush=True)
         workers = wait_until(lambda: busy_workers(process.pid))
         process.send_signal(signal.SIGINT)
         assert process.stdout.readline() == "stopped\n"
