@@ -1,7 +1,8 @@
 #include "Codegen/LlvmDiagnostics.h"
 
+#include "Support/Demangle.h"
+
 #include "llvm/ADT/StringExtras.h"
-#include "llvm/Demangle/Demangle.h"
 #include "llvm/IR/DiagnosticInfo.h"
 #include "llvm/IR/DiagnosticPrinter.h"
 #include "llvm/Support/PrettyStackTrace.h"
@@ -14,9 +15,7 @@ namespace kiln {
 constexpr llvm::StringLiteral removalPass =
     "amdgpu-remove-incompatible-functions";
 
-std::string quoteSymbol(StringRef name) {
-  return "'" + llvm::demangle(name) + "'";
-}
+std::string quoteSymbol(StringRef name) { return "'" + demangled(name) + "'"; }
 
 /// The name of the function that the legacy pass manager is working on.
 static std::string currentFunction() {

@@ -58,7 +58,6 @@ static llvm::Error checkFeatures(const Machine::Key &key,
 }
 
 llvm::Expected<std::shared_ptr<Machine>> Machine::get(const Key &key) {
-
   constexpr size_t machineLimit = 12;
   static auto &newestFirst = *new std::list<std::shared_ptr<Machine>>;
 

@@ -3,10 +3,9 @@
 #include "Binary/HostAssembly.h"
 #include "Driver/Jobs.h"
 #include "Driver/Plan.h"
+#include "Support/Demangle.h"
 #include "Support/Text.h"
 #include "Support/Wire.h"
-
-#include "llvm/Demangle/Demangle.h"
 
 namespace kiln {
 namespace {
@@ -91,8 +90,7 @@ static llvm::Error checkKernels(const Pairing &pairing,
         return failIn(built.unit.source.name,
                       "the host code in {0} launches '{1}' ({2}), but the code "
                       "for {3} lacks that kernel",
-                      host, llvm::demangle(kernel), kernel,
-                      built.unit.target.id());
+                      host, demangled(kernel), kernel, built.unit.target.id());
   return llvm::Error::success();
 }
 

@@ -1,8 +1,7 @@
 #include "Driver/Unit.h"
 
+#include "Support/Demangle.h"
 #include "Support/Text.h"
-
-#include "llvm/Demangle/Demangle.h"
 
 namespace kiln {
 
@@ -10,7 +9,7 @@ namespace kiln {
 static std::string asInSource(const std::string &anchor) {
   if (!anchor.starts_with('@'))
     return anchor;
-  std::string name = llvm::demangle(anchor.substr(1));
+  std::string name = demangled(anchor.substr(1));
   llvm::StringRef base =
       llvm::StringRef(name).split('(').first.split('<').first;
   return base.substr(base.find_last_of(": ") + 1).str();

@@ -1,10 +1,12 @@
 #include "Runtime/Kernel.h"
 
+#include "Support/Demangle.h"
 #include "Support/Text.h"
+
+#include "llvm/Demangle/Demangle.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringSwitch.h"
-#include "llvm/Demangle/Demangle.h"
 
 using llvm::StringRef;
 
@@ -96,7 +98,7 @@ Kernel::Kernel(ImageKernel given, Vendor vendor,
 }
 
 std::string Kernel::shownName() const {
-  return "'" + printable(llvm::demangle(name())) + "'";
+  return "'" + printable(demangled(name())) + "'";
 }
 
 bool Kernel::isCalled(StringRef word) const {
@@ -109,8 +111,7 @@ bool Kernel::isCalled(StringRef word) const {
   std::string list =
       takeString(demangler.getFunctionParameters(nullptr, nullptr));
   return word == base || word == full || word == full + list ||
-         word == StringRef(full).split('<').first ||
-         word == llvm::demangle(name());
+         word == StringRef(full).split('<').first || word == demangled(name());
 }
 
 static std::string shown(const Extent &extent) {

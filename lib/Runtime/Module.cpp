@@ -1,8 +1,7 @@
 #include "Runtime/Module.h"
 
+#include "Support/Demangle.h"
 #include "Support/Text.h"
-
-#include "llvm/Demangle/Demangle.h"
 
 using llvm::StringRef;
 
@@ -51,7 +50,7 @@ std::string Module::listKernels(llvm::ArrayRef<const Kernel *> some) const {
     names.push_back(
         text("'{0}{1}'",
              parts.size() > 1 ? report.modules[kernel->image].name + "::" : "",
-             printable(llvm::demangle(kernel->name()))));
+             printable(demangled(kernel->name()))));
   if (some.size() > longestList)
     names.push_back(text("{0} more", some.size() - longestList));
   return names.empty() ? "none" : listWith("and", names);
