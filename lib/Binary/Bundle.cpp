@@ -2,32 +2,49 @@
 
 #include "Binary/ByteReader.h"
 #include "Binary/ByteWriter.h"
-#include "Binary/ContainerReaders.h"
+#include "Binary/ContainerFormats.h"
 #include "Binary/Packages.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/MD5.h"
 
 using llvm::StringRef;
+using llvm::support::endian::write64le;
 
 namespace kiln {
 
-/// Version 2, which more runtimes read, unless the sizes need version 3.
-static std::string compressBundle(StringRef plain) {
-  constexpr uint16_t zstdMethod = 1;
-  std::string payload = compressWithZstd(plain);
-  bool large = std::max(plain.size(), payload.size() + 24) > UINT32_MAX;
+/// By the version of the compressed format.
+static size_t compressedHeaderSize(unsigned version) {
+  return std::array{20, 24, 32}[version - 1];
+}
+
+static bool outgrowsVersion2(StringRef plain, StringRef payload) {
+  return std::max(plain.size(), compressedHeaderSize(2) + payload.size()) >
+         UINT32_MAX;
+}
+
+static std::string withCompressedHeader(unsigned version, Compression method,
+                                        StringRef plain, StringRef payload) {
   ByteWriter out{compressedBundleMagic.str()};
-  out.put<uint16_t>(large ? 3 : 2);
-  out.put<uint16_t>(zstdMethod);
-  for (uint64_t size : {payload.size() + (large ? 32 : 24), plain.size()}) {
-    if (large)
+  out.put<uint16_t>(version);
+  out.put<uint16_t>(method == Compression::Zstd ? 1 : 0);
+  const std::array sizes = {compressedHeaderSize(version) + payload.size(),
+                            plain.size()};
+  for (uint64_t size : llvm::drop_begin(sizes, version == 1 ? 1 : 0)) {
+    if (version == 3)
       out.put<uint64_t>(size);
     else
       out.put<uint32_t>(size);
   }
   out.put<uint64_t>(llvm::MD5::hash(llvm::arrayRefFromStringRef(plain)).low());
-  return out.bytes + payload;
+  return out.bytes.append(payload);
+}
+
+/// Version 2, which more runtimes read, unless the sizes need version 3.
+static std::string compressBundle(StringRef plain) {
+  std::string payload = compress(Compression::Zstd, plain);
+  return withCompressedHeader(outgrowsVersion2(plain, payload) ? 3 : 2,
+                              Compression::Zstd, plain, payload);
 }
 
 std::string writeBundle(llvm::ArrayRef<PackedImage> images, bool compress) {
@@ -127,7 +144,7 @@ static llvm::Error readCompressedHeader(const Blob &bytes, Container &bundle) {
                 "versions 1 to 3, with zlib (0) or zstd (1)",
                 info.version, method);
   info.method = method ? Compression::Zstd : Compression::Zlib;
-  size_t headerSize = std::array{20, 24, 32}[info.version - 1];
+  size_t headerSize = compressedHeaderSize(info.version);
   KILN_ASSIGN(header, sliceOf(all, 0, headerSize, "its header"));
   auto size = [&](size_t index) -> uint64_t {
     return info.version == 3 ? fieldAt<uint64_t>(header, 8 + (8 * index))
@@ -174,6 +191,42 @@ llvm::Expected<Container> readCompressedBundle(const Blob &bytes) {
   if (info.version == 1)
     findEnd(bundle);
   return bundle;
+}
+
+/// Keeps the header's version and method, which the file's runtime can read.
+static llvm::Expected<std::string>
+compressAgain(const Container::Compressed &old, StringRef plain) {
+  std::string payload = compress(old.method, plain);
+  if (old.version < 3 && outgrowsVersion2(plain, payload))
+    return fail("the bundle outgrows version {0} of the compressed format",
+                old.version);
+  return withCompressedHeader(old.version, old.method, plain, payload);
+}
+
+/// Entries stay where they are for as long as they fit.
+llvm::Expected<std::string> rebuildBundle(const Container &bundle,
+                                          const Contents &contents) {
+  KILN_ASSIGN(Blob plain, bundle.content());
+  std::vector<uint64_t> records = {bundleMagic.size() + 8};
+  uint64_t alignment = 4096;
+  for (const ContainerEntry &entry : bundle.entries) {
+    records.push_back(records.back() + 24 + entry.id.size());
+    if (entry.size)
+      alignment = llvm::MinAlign(alignment, entry.offset);
+  }
+  std::string out = plain.str().take_front(records.back()).str();
+  for (auto [index, entry] : llvm::enumerate(bundle.entries)) {
+    KILN_ASSIGN(Blob old, bundle.load(index));
+    auto found = contents.find(index);
+    StringRef content = found == contents.end() ? old.str() : found->second;
+    out.resize(std::max(llvm::alignTo(out.size(), alignment), entry.offset));
+    write64le(&out[records[index]], out.size());
+    write64le(&out[records[index] + 8], content.size());
+    out += content;
+  }
+  if (bundle.compressed)
+    return compressAgain(*bundle.compressed, out);
+  return out;
 }
 
 } // namespace kiln

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "llvm/Support/Compression.h"
 #include "llvm/Support/Endian.h"
 #include "llvm/Support/MathExtras.h"
 
@@ -22,12 +21,5 @@ struct ByteWriter {
 
   std::string bytes;
 };
-
-inline std::string compressWithZstd(llvm::StringRef bytes) {
-  llvm::SmallVector<uint8_t, 0> compressed;
-  llvm::compression::zstd::compress({bytes.bytes_begin(), bytes.bytes_end()},
-                                    compressed);
-  return {compressed.begin(), compressed.end()};
-}
 
 } // namespace kiln

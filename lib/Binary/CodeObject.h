@@ -7,6 +7,10 @@
 
 namespace kiln {
 
+constexpr size_t descriptorSize = 64;
+/// Of the eight bytes that say where the code is.
+constexpr size_t descriptorEntryOffset = 16;
+
 /// The fields of a kernel descriptor that say what the hardware allocates.
 struct KernelDescriptor {
   uint32_t sharedBytes;

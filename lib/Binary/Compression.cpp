@@ -1,9 +1,12 @@
 // LLVM's wrappers can neither stop early nor survive a failed allocation, so
-// this calls the libraries themselves.
+// expanding calls the libraries themselves.
 
 #include "Binary/Compression.h"
 
 #include "Support/Text.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/Compression.h"
 
 #include <lz4.h>
 #define ZLIB_CONST
@@ -145,6 +148,24 @@ llvm::Expected<uint64_t> compressedLength(Compression method, StringRef stored,
   if (!progress.ended)
     return fail("the zlib data is cut short, or longer than its header says");
   return progress.read;
+}
+
+std::string compress(Compression method, StringRef bytes) {
+  if (method == Compression::Lz4) {
+    std::string block(LZ4_compressBound(static_cast<int>(bytes.size())), '\0');
+    block.resize(LZ4_compress_default(bytes.data(), block.data(),
+                                      static_cast<int>(bytes.size()),
+                                      static_cast<int>(block.size())));
+    return block;
+  }
+  llvm::SmallVector<uint8_t, 0> compressed;
+  if (method == Compression::Zstd)
+    llvm::compression::zstd::compress(llvm::arrayRefFromStringRef(bytes),
+                                      compressed);
+  else
+    llvm::compression::zlib::compress(llvm::arrayRefFromStringRef(bytes),
+                                      compressed);
+  return {compressed.begin(), compressed.end()};
 }
 
 } // namespace kiln

@@ -8,6 +8,8 @@ namespace kiln {
 enum class Compression : uint8_t { None, Zlib, Zstd, Lz4 };
 llvm::StringRef compressionName(Compression method);
 
+std::string compress(Compression method, llvm::StringRef bytes);
+
 /// The most that one compressed bundle or entry may expand to.
 constexpr uint64_t largestExpansion = uint64_t(8) << 30;
 

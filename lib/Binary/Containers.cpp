@@ -1,7 +1,7 @@
 // What can be asked of containers and images once they are found.
 
 #include "Binary/ByteReader.h"
-#include "Binary/ContainerReaders.h"
+#include "Binary/ContainerFormats.h"
 #include "Binary/Detect.h"
 #include "Support/Text.h"
 

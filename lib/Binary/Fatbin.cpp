@@ -3,14 +3,36 @@
 
 #include "Binary/ByteReader.h"
 #include "Binary/ByteWriter.h"
-#include "Binary/ContainerReaders.h"
+#include "Binary/ContainerFormats.h"
 #include "Binary/Packages.h"
 #include "Binary/Ptx.h"
 
 #include "llvm/BinaryFormat/ELF.h"
 
-namespace kiln {
+using llvm::StringRef;
+using namespace llvm::support::endian;
 
+namespace kiln {
+namespace {
+
+/// Offsets in an entry's header.
+enum Field : uint8_t {
+  Kind = 0,
+  HeaderVersion = 2,
+  HeaderSize = 4,
+  PaddedSize = 8,
+  CompressedSize = 16,
+  OptionsOffset = 20,
+  MinorVersion = 24,
+  MajorVersion = 26,
+  Sm = 28,
+  Flags = 40,
+  RawSize = 56,
+};
+
+} // namespace
+
+constexpr size_t fatbinHeaderSize = 16;
 constexpr uint32_t commonHeaderSize = 64;
 
 // The flags of an entry.
@@ -26,65 +48,69 @@ static uint64_t entryFlags(const Target &target, bool compressed) {
          (target.suffix == 'f' ? suffixF : 0);
 }
 
-static std::string writeEntry(const PackedImage &image, bool compress) {
-  bool isPtx = image.code.format == Format::Ptx;
-  ByteWriter raw{image.code.bytes.str().str()};
-  unsigned ptx = ptxVersion(isPtx ? raw.bytes : "").value_or(0);
-  if (isPtx)
-    raw.bytes += '\0';
-  raw.padTo(8);
-  std::string payload = compress ? compressWithZstd(raw.bytes) : raw.bytes;
-
-  ByteWriter out;
-  out.put<uint16_t>(isPtx ? 1 : 2);
-  out.put<uint16_t>(0x0101);
-  out.put<uint32_t>(commonHeaderSize + (isPtx ? 16 : 0));
-  out.put<uint64_t>(llvm::alignTo(payload.size(), 8));
-  out.put<uint32_t>(compress ? payload.size() : 0);
-  out.put<uint32_t>(isPtx ? commonHeaderSize : 0); // Where its options are.
-  out.put<uint16_t>(isPtx ? ptx % 10 : raw.bytes[llvm::ELF::EI_ABIVERSION]);
-  out.put<uint16_t>(isPtx ? ptx / 10 : 1);
-  out.put<uint32_t>(image.target.nvidia->sm);
-  out.put<uint64_t>(0); // No name.
-  out.put<uint64_t>(entryFlags(image.target, compress));
-  out.put<uint64_t>(0);
-  out.put<uint64_t>(compress ? raw.bytes.size() : 0);
-  if (isPtx) {
-    // The offset and size of an empty string of ptxas options, then the string.
-    out.put<uint32_t>(commonHeaderSize + 8);
-    out.put<uint32_t>(0);
-    out.put<uint64_t>(0);
+/// `header`, with what depends on the image brought up to date, then the image.
+static std::string fillEntry(std::string header, Format format, StringRef image,
+                             Compression compression) {
+  ByteWriter payload{image.str()};
+  if (format == Format::Ptx) {
+    unsigned version = ptxVersion(image).value_or(0);
+    write16le(&header[MinorVersion], version % 10);
+    write16le(&header[MajorVersion], version / 10);
+    payload.bytes += '\0';
+  } else {
+    write16le(&header[MinorVersion], image[llvm::ELF::EI_ABIVERSION]);
   }
-  out.bytes += payload;
-  out.padTo(8);
-  return out.bytes;
+  payload.padTo(8);
+  if (compression != Compression::None) {
+    write64le(&header[RawSize], payload.bytes.size());
+    payload.bytes = compress(compression, payload.bytes);
+    write32le(&header[CompressedSize], payload.bytes.size());
+    payload.padTo(8);
+  }
+  write64le(&header[PaddedSize], payload.bytes.size());
+  return header + payload.bytes;
+}
+
+static std::string writeEntry(const PackedImage &image, bool compressed) {
+  bool isPtx = image.code.format == Format::Ptx;
+  // PTX has the offset and size of its ptxas options too, then their text.
+  std::string header(commonHeaderSize + (isPtx ? 16 : 0), '\0');
+  write16le(&header[Kind], isPtx ? 1 : 2);
+  write16le(&header[HeaderVersion], 0x0101);
+  write32le(&header[HeaderSize], header.size());
+  write16le(&header[MajorVersion], 1);
+  write32le(&header[Sm], image.target.nvidia->sm);
+  write64le(&header[Flags], entryFlags(image.target, compressed));
+  if (isPtx) {
+    write32le(&header[OptionsOffset], commonHeaderSize);
+    write32le(&header[commonHeaderSize], commonHeaderSize + 8);
+  }
+  return fillEntry(std::move(header), image.code.format, image.code.bytes.str(),
+                   compressed ? Compression::Zstd : Compression::None);
 }
 
 std::string writeFatbin(llvm::ArrayRef<PackedImage> images, bool compress) {
   std::string entries;
   for (const PackedImage &image : images)
     entries += writeEntry(image, compress);
-  ByteWriter out;
-  out.put<uint32_t>(0xBA55ED50);
-  out.put<uint16_t>(1);
-  out.put<uint16_t>(16);
+  ByteWriter out{fatbinMagic.str()};
   out.put<uint64_t>(entries.size());
   return out.bytes + entries;
 }
 
 /// Reads the entry at `at`, and moves past it.
-static llvm::Error readEntry(llvm::StringRef fatbin, uint64_t &at,
+static llvm::Error readEntry(StringRef fatbin, uint64_t &at,
                              ContainerEntry &entry) {
   entry.offset = at;
-  KILN_ASSIGN(llvm::StringRef header,
+  KILN_ASSIGN(StringRef header,
               sliceOf(fatbin, at, commonHeaderSize, "its header"));
-  entry.headerSize = fieldAt<uint32_t>(header, 4);
+  entry.headerSize = fieldAt<uint32_t>(header, HeaderSize);
   if (entry.headerSize < commonHeaderSize)
     return fail("its header claims a size of {0} bytes", entry.headerSize);
-  auto kind = fieldAt<uint16_t>(header, 0);
-  auto paddedSize = fieldAt<uint64_t>(header, 8);
-  auto flags = fieldAt<uint64_t>(header, 40);
-  entry.targetId = text("sm_{0}{1}", fieldAt<uint32_t>(header, 28),
+  auto kind = fieldAt<uint16_t>(header, Kind);
+  auto paddedSize = fieldAt<uint64_t>(header, PaddedSize);
+  auto flags = fieldAt<uint64_t>(header, Flags);
+  entry.targetId = text("sm_{0}{1}", fieldAt<uint32_t>(header, Sm),
                         flags & suffixA ? "a" : (flags & suffixF ? "f" : ""));
   if (kind == 1 || kind == 2)
     entry.format = kind == 1 ? Format::Ptx : Format::Cubin;
@@ -95,15 +121,16 @@ static llvm::Error readEntry(llvm::StringRef fatbin, uint64_t &at,
   // Other kinds, such as link-time IR, are encoded in ways of their own.
   if (entry.format != Format::Unknown && (flags & (lz4 | zstd))) {
     entry.compression = flags & zstd ? Compression::Zstd : Compression::Lz4;
-    entry.size = std::min<uint64_t>(fieldAt<uint32_t>(header, 16), paddedSize);
-    entry.rawSize = fieldAt<uint64_t>(header, 56);
+    entry.size = std::min<uint64_t>(fieldAt<uint32_t>(header, CompressedSize),
+                                    paddedSize);
+    entry.rawSize = fieldAt<uint64_t>(header, RawSize);
   }
   return llvm::Error::success();
 }
 
 llvm::Expected<Container> readFatbin(const Blob &bytes) {
-  KILN_ASSIGN(llvm::StringRef header,
-              sliceOf(bytes.str(), 0, 16, "its header"));
+  KILN_ASSIGN(StringRef header,
+              sliceOf(bytes.str(), 0, fatbinHeaderSize, "its header"));
   uint64_t length = llvm::SaturatingAdd<uint64_t>(fieldAt<uint64_t>(header, 8),
                                                   header.size());
   llvm::StringRef all = bytes.str().take_front(length);
@@ -118,6 +145,22 @@ llvm::Expected<Container> readFatbin(const Blob &bytes) {
   }
   fatbin.bytes = bytes.slice(length == all.size() ? all : all.take_front(at));
   return fatbin;
+}
+
+std::string rebuildFatbin(const Container &fatbin, const Contents &contents) {
+  StringRef all = fatbin.bytes.str();
+  std::string out = all.take_front(fatbinHeaderSize).str();
+  for (auto [index, entry] : llvm::enumerate(fatbin.entries)) {
+    StringRef stored = all.substr(entry.offset - entry.headerSize);
+    if (auto found = contents.find(index); found != contents.end())
+      out += fillEntry(stored.take_front(entry.headerSize).str(), entry.format,
+                       found->second, entry.compression);
+    else
+      out += stored.take_front(entry.headerSize +
+                               fieldAt<uint64_t>(stored, PaddedSize));
+  }
+  write64le(&out[8], out.size() - fatbinHeaderSize);
+  return out;
 }
 
 } // namespace kiln

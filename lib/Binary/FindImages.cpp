@@ -1,7 +1,7 @@
 // Walks from a file through its containers to the device images.
 
 #include "Binary/ByteReader.h"
-#include "Binary/ContainerReaders.h"
+#include "Binary/ContainerFormats.h"
 #include "Binary/Detect.h"
 #include "Binary/Packages.h"
 #include "Support/Text.h"

@@ -1,6 +1,7 @@
 #include "Binary/Functions.h"
 
-#include "Binary/Elf.h"
+#include "Binary/CodeObject.h"
+#include "Binary/PtxKernels.h"
 
 #include "llvm/ADT/Hashing.h"
 #include "llvm/Support/xxhash.h"
@@ -20,7 +21,6 @@ static bool isFunction(const Elf &elf, const Elf::Symbol &symbol) {
 }
 
 static llvm::Expected<Fingerprints> fingerprintElf(const Elf &elf) {
-  constexpr size_t descriptorSize = 64;
   std::set<std::pair<uint64_t, uint64_t>> boundaries;
   for (auto [index, section] : llvm::enumerate(elf.sections))
     boundaries.emplace(index, section.header->sh_addr + section.bytes.size());
@@ -43,9 +43,9 @@ static llvm::Expected<Fingerprints> fingerprintElf(const Elf &elf) {
     uint64_t hash = llvm::xxh3_64bits(code);
     if (const Elf::Symbol *found = elf.findSymbol(symbol.name.str() + ".kd")) {
       KILN_ASSIGN(StringRef descriptor, elf.bytesAt(*found, descriptorSize));
-      // Bytes 16 to 23 only say where the code is.
-      hash = llvm::hash_combine(hash, descriptor.take_front(16),
-                                descriptor.drop_front(24));
+      hash = llvm::hash_combine(
+          hash, descriptor.take_front(descriptorEntryOffset),
+          descriptor.drop_front(descriptorEntryOffset + sizeof(uint64_t)));
     }
     fingerprints[symbol.name.str()] = hash;
   }

@@ -12,7 +12,4 @@ namespace kiln {
 llvm::Expected<std::map<std::string, uint64_t>>
 fingerprintFunctions(const Artifact &image);
 
-/// The text of each function that `ptx` defines, by name.
-std::map<std::string, llvm::StringRef> ptxFunctions(llvm::StringRef ptx);
-
 } // namespace kiln

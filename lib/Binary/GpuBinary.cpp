@@ -1,7 +1,7 @@
 // The objects of MLIR's gpu.binary, read without MLIR, which only the worker
 // has. Bytecode keeps the GPU dialect's attributes as text, so it reads alike.
 
-#include "Binary/ContainerReaders.h"
+#include "Binary/ContainerFormats.h"
 
 #include "llvm/ADT/StringExtras.h"
 

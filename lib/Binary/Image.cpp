@@ -2,7 +2,7 @@
 
 #include "Binary/ByteReader.h"
 #include "Binary/CodeObject.h"
-#include "Binary/ContainerReaders.h"
+#include "Binary/ContainerFormats.h"
 #include "Binary/Cubin.h"
 
 namespace kiln {

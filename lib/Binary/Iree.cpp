@@ -2,7 +2,7 @@
 
 #include "Binary/ByteReader.h"
 #include "Binary/ByteWriter.h"
-#include "Binary/ContainerReaders.h"
+#include "Binary/ContainerFormats.h"
 
 #include <flatbuffers/flatbuffers.h>
 

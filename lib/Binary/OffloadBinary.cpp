@@ -3,13 +3,14 @@
 
 #include "Binary/ByteReader.h"
 #include "Binary/ByteWriter.h"
-#include "Binary/ContainerReaders.h"
+#include "Binary/ContainerFormats.h"
 #include "Binary/Packages.h"
 
 #include "llvm/Config/llvm-config.h"
 #include "llvm/Object/OffloadBinary.h"
 
 using llvm::StringRef;
+using llvm::support::endian::write64le;
 using Header = llvm::object::OffloadBinary::Header;
 using Entry = llvm::object::OffloadBinary::Entry;
 using StringEntry = llvm::object::OffloadBinary::StringEntry;
@@ -125,6 +126,23 @@ llvm::Expected<Container> readOffloadBinary(const Blob &bytes) {
                    .size = image.bytes.size(),
                    .targetId = image.arch,
                    .isOpenMp = image.isOpenMp}}};
+}
+
+std::string rebuildOffloadBinary(const Container &binary, StringRef image) {
+  const ContainerEntry &entry = binary.entries[0];
+  StringRef all = binary.bytes.str();
+  auto record = fieldAt<uint64_t>(all, offsetof(Header, EntryOffset));
+  bool isLast = entry.offset + entry.size + 8 > all.size() &&
+                record + sizeof(Entry) <= entry.offset;
+  ByteWriter out{all.take_front(isLast ? entry.offset : all.size()).str()};
+  out.padTo(8);
+  write64le(&out.bytes[record + offsetof(Entry, ImageOffset)],
+            out.bytes.size());
+  write64le(&out.bytes[record + offsetof(Entry, ImageSize)], image.size());
+  out.bytes += image;
+  out.padTo(8);
+  write64le(&out.bytes[offsetof(Header, Size)], out.bytes.size());
+  return out.bytes;
 }
 
 } // namespace kiln

@@ -10,6 +10,7 @@
 //   undefined                           The loader supplies some symbols.
 #pragma once
 
+#include "Binary/CodeObject.h"
 #include "Binary/Elf.h"
 #include "Binary/Metadata.h"
 
@@ -29,9 +30,6 @@ struct RegisterCounts : std::array<unsigned, RegisterFileCount> {
       (*this)[file] = std::max((*this)[file], other[file]);
   }
 };
-
-constexpr size_t descriptorSize = 64;
-constexpr size_t descriptorEntryOffset = 16;
 
 struct Origin {
   static constexpr unsigned version = 1;

@@ -1,9 +1,14 @@
-// PTX text, and what ptxas says about it.
+// Reads PTX text.
 #pragma once
 
 #include "Binary/Image.h"
 
 namespace kiln {
+
+/// Takes the next word, directive, string or punctuation mark, passing over
+/// comments. Empty at the end.
+llvm::StringRef takePtxToken(llvm::StringRef &source);
+bool isPtxWordLetter(char letter);
 
 std::vector<KernelSignature> ptxSignatures(llvm::StringRef ptx);
 
@@ -11,12 +16,5 @@ std::vector<KernelSignature> ptxSignatures(llvm::StringRef ptx);
 std::optional<unsigned> ptxVersion(llvm::StringRef ptx);
 /// 80 becomes "8.0".
 std::string ptxVersionName(unsigned version);
-
-/// Adds the spill bytes that a `ptxas -v` log gives for `kernels`.
-void addSpillsFromLog(llvm::StringRef log,
-                      llvm::MutableArrayRef<KernelReport> kernels);
-
-/// The warnings and errors of a ptxas log. Lines refer to the PTX.
-std::vector<Diagnostic> ptxasDiagnostics(llvm::StringRef log);
 
 } // namespace kiln

@@ -1,6 +1,5 @@
 #include "Binary/PtxKernels.h"
 
-#include "Binary/Detect.h"
 #include "Binary/Ptx.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -20,43 +19,21 @@ struct Statement {
   StringRef name;
 
   bool isKernel() const { return llvm::is_contained(tokens, ".entry"); }
-  bool isPrototype() const {
-    return tokens.back() == ";" &&
-           (isKernel() || llvm::is_contained(tokens, ".func"));
+  bool isFunction() const {
+    return isKernel() || llvm::is_contained(tokens, ".func");
   }
+  bool isPrototype() const { return tokens.back() == ";" && isFunction(); }
   std::string key() const { return (name + (isPrototype() ? ";" : "")).str(); }
 };
 
 } // namespace
-
-static bool isWordLetter(char letter) {
-  return llvm::isAlnum(letter) || StringRef("_$%.").contains(letter);
-}
-
-/// Empty at the end.
-static StringRef takeToken(StringRef &rest) {
-  for (rest = rest.ltrim(); rest.starts_with("//") || rest.starts_with("/*");
-       rest = rest.ltrim())
-    rest = rest.drop_front(rest.drop_front(2)
-                               .split(rest[1] == '/' ? "\n" : "*/")
-                               .first.size() +
-                           2)
-               .substr(rest[1] == '/' ? 0 : 2);
-  size_t size = std::max<size_t>(rest.take_while(isWordLetter).size(), 1);
-  if (rest.starts_with("\""))
-    size = rest.drop_front().split('"').first.size() + 2;
-  StringRef token = rest.substr(0, size);
-  rest = rest.substr(size);
-  return token;
-}
 
 /// The first word that is neither a directive nor in parentheses.
 static StringRef nameIn(llvm::ArrayRef<StringRef> tokens) {
   int depth = 0;
   for (StringRef token : tokens) {
     depth += (token == "(") - (token == ")");
-    if (depth == 0 && isWordLetter(token[0]) && token[0] != '.' &&
-        !llvm::isDigit(token[0]))
+    if (depth == 0 && isPtxWordLetter(token[0]) && !llvm::isDigit(token[0]))
       return token;
   }
   return "";
@@ -66,7 +43,7 @@ static StringRef nameIn(llvm::ArrayRef<StringRef> tokens) {
 static void finishStatement(StringRef &rest, std::vector<StringRef> &tokens) {
   int depth = 0;
   bool hasInitializer = false;
-  for (StringRef token; !(token = takeToken(rest)).empty();) {
+  for (StringRef token; !(token = takePtxToken(rest)).empty();) {
     bool endsPragma = tokens.size() > 2 && tokens.end()[-2] == ".pragma";
     tokens.push_back(token);
     depth += (token == "{") - (token == "}");
@@ -82,7 +59,7 @@ static std::vector<Statement> takeStatements(StringRef &rest) {
   std::vector<Statement> statements;
   while (true) {
     StringRef start = rest;
-    Statement statement{.tokens = {takeToken(rest)}};
+    Statement statement{.tokens = {takePtxToken(rest)}};
     if (statement.tokens[0].empty()) {
       rest = start;
       return statements;
@@ -99,6 +76,15 @@ static std::vector<Statement> takeStatements(StringRef &rest) {
     statement.text = start.drop_back(rest.size());
     statements.push_back(std::move(statement));
   }
+}
+
+std::map<std::string, StringRef> ptxFunctions(StringRef ptx) {
+  std::map<std::string, StringRef> functions;
+  for (const Statement &statement : takeStatements(ptx))
+    if (statement.isFunction() && !statement.isPrototype())
+      functions[statement.name.str()] = statement.text.substr(
+          statement.tokens[0].data() - statement.text.data());
+  return functions;
 }
 
 std::string keepPtxKernels(StringRef ptx, llvm::ArrayRef<std::string> names) {

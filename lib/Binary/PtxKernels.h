@@ -3,7 +3,12 @@
 
 #include "Support/Diagnostic.h"
 
+#include <map>
+
 namespace kiln {
+
+/// The text of each function that `ptx` defines, by name.
+std::map<std::string, llvm::StringRef> ptxFunctions(llvm::StringRef ptx);
 
 /// `ptx` without the kernels that are not among `names`.
 std::string keepPtxKernels(llvm::StringRef ptx,

@@ -5,8 +5,8 @@
 // Everything that is loaded gets a section header too, since strip lays out a
 // file by its sections.
 
+#include "Binary/ContainerFormats.h"
 #include "Binary/Elf.h"
-#include "Binary/Rebuild.h"
 
 #include <set>
 

@@ -4,6 +4,7 @@
 
 #include "Binary/Detect.h"
 #include "Binary/Ptx.h"
+#include "Binary/PtxasLog.h"
 #include "Codegen/LlvmDiagnostics.h"
 #include "Codegen/PtxCompiler.h"
 #include "Codegen/Stages.h"

@@ -1,6 +1,7 @@
 #include "Driver/Instructions.h"
 
 #include "Binary/Functions.h"
+#include "Binary/PtxKernels.h"
 #include "Driver/Disassemble.h"
 
 #include "llvm/ADT/StringExtras.h"

@@ -3,6 +3,7 @@
 #include "Binary/Detect.h"
 #include "Binary/Image.h"
 #include "Binary/Ptx.h"
+#include "Binary/PtxasLog.h"
 #include "Driver/DumpFolder.h"
 #include "Driver/Jobs.h"
 #include "Driver/Loading.h"

@@ -8,7 +8,10 @@
 #include "Binary/Fit.h"
 #include "Binary/Functions.h"
 #include "Binary/Image.h"
+#include "Binary/Origin.h"
 #include "Binary/Ptx.h"
+#include "Binary/PtxKernels.h"
+#include "Binary/Rebuild.h"
 #include "Cache/Entry.h"
 #include "Driver/Server.h"
 #include "Job/SavedReport.h"
@@ -27,16 +30,35 @@ static std::optional<T> attempt(llvm::Expected<T> outcome) {
   return llvm::expectedToOptional(std::move(outcome));
 }
 
+static bool readPtx(llvm::StringRef ptx) {
+  std::vector<KernelSignature> kernels = ptxSignatures(ptx);
+  if (kernels.empty())
+    return false;
+  attempt(replacePtxKernels(ptx, keepPtxKernels(ptx, kernels[0].name),
+                            kernels[0].name));
+  return true;
+}
+
+/// What linking and editing read of an AMD object, beyond its figures.
+static void readForEditing(const Blob &object) {
+  std::vector<Blob> twice = {object, object};
+  llvm::consumeError(mergeMetadata(twice));
+  if (std::optional<Elf> elf = attempt(Elf::read(object.str())))
+    attempt(Origin::read(*elf));
+}
+
 static bool readCode(const Artifact &code) {
   attempt(declaredTarget(code));
   attempt(fingerprintFunctions(code));
   if (code.format == Format::Ptx)
-    return !ptxSignatures(code.bytes.str()).empty();
+    return readPtx(code.bytes.str());
   if (infoOf(code.format).stage < Stage::Object)
     return false;
   std::optional<Image> image = attempt(readImage(code));
   if (!image)
     return false;
+  if (image->target.amd)
+    readForEditing(code.bytes);
   Report report;
   report.modules.push_back({.kernels = reportKernels(*image, {})});
   for (const KernelReport &kernel : report.modules[0].kernels)
@@ -51,11 +73,15 @@ static bool readContainer(const Blob &input) {
   if (!found)
     return false;
   explainNoFit(found->images, llvm::cantFail(Target::parse("gfx90a:xnack+")));
-  bool anyRead = false;
+  std::vector<NewImage> grown;
   for (const FoundImage &image : found->images)
-    if (std::optional<Artifact> code = attempt(image.load()))
-      anyRead |= readCode(*code);
-  return anyRead;
+    if (std::optional<Artifact> code = attempt(image.load());
+        code && readCode(*code))
+      grown.push_back(
+          {image, Blob(code->bytes.str().str() + std::string(5000, ' '))});
+  // Patching trusts more of the tables than listing does.
+  attempt(replaceImages(input, grown));
+  return !grown.empty();
 }
 
 static bool readLoneImage(const Blob &input) {

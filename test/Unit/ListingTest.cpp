@@ -2,6 +2,7 @@
 
 #include "Binary/Functions.h"
 #include "Binary/Ptx.h"
+#include "Binary/PtxKernels.h"
 #include "Support/Demangle.h"
 #include "Support/LineDiff.h"
 

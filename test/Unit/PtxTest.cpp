@@ -1,4 +1,5 @@
 #include "Binary/Ptx.h"
+#include "Binary/PtxasLog.h"
 
 #include <gtest/gtest.h>
 

@@ -1,9 +1,8 @@
-// One reader for each kind of container. Each takes the container that `bytes`
-// starts with, and fills in its kind, bytes and entries. A bad entry gets a
-// `problem`; offsets in messages count from the container's start.
+// What each kind of container provides, for finding and replacing images.
 #pragma once
 
 #include "Binary/Containers.h"
+#include "Binary/Splice.h"
 
 namespace kiln {
 
@@ -14,6 +13,9 @@ constexpr llvm::StringLiteral archiveMagic = "!<arch>\n";
 constexpr llvm::StringLiteral elfMagic = "\177ELF";
 constexpr llvm::StringLiteral gpuObjectMark = "#gpu.object<";
 
+// Each takes the container that `bytes` starts with, and fills in its kind,
+// bytes and entries. A bad entry gets a `problem`; offsets in messages count
+// from the container's start.
 llvm::Expected<Container> readArchive(const Blob &bytes);
 llvm::Expected<Container> readHostElf(const Blob &bytes);
 llvm::Expected<Container> readBundle(const Blob &bytes);
@@ -22,6 +24,20 @@ llvm::Expected<Container> readFatbin(const Blob &bytes);
 llvm::Expected<Container> readOffloadBinary(const Blob &bytes);
 llvm::Expected<Container> readIree(const Blob &bytes);
 llvm::Expected<Container> readGpuBinaries(const Blob &bytes);
+
+/// The new content of some entries, by index.
+using Contents = std::map<size_t, std::string>;
+
+// Each takes a container without problems, and keeps all else of it.
+llvm::Expected<std::string> rebuildArchive(const Container &archive,
+                                           const Contents &contents);
+llvm::Expected<std::string> rebuildHostElf(const Container &file,
+                                           const Splices &splices);
+llvm::Expected<std::string> rebuildBundle(const Container &bundle,
+                                          const Contents &contents);
+std::string rebuildFatbin(const Container &fatbin, const Contents &contents);
+std::string rebuildOffloadBinary(const Container &binary,
+                                 llvm::StringRef image);
 
 bool isIree(llvm::StringRef bytes);
 /// The target in a bundle's entry ID; empty for the host's.

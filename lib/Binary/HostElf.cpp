@@ -1,8 +1,7 @@
-// Archives and ELF files as containers. LLVM's archive reader would bring its
-// IR reader into the library, and `Elf` reads more than is needed here.
+// ELF files as containers. `Elf` reads more than is needed here.
 
 #include "Binary/ByteReader.h"
-#include "Binary/ContainerReaders.h"
+#include "Binary/ContainerFormats.h"
 
 #include "llvm/BinaryFormat/ELF.h"
 
@@ -12,54 +11,6 @@ using namespace llvm::ELF;
 namespace kiln {
 
 constexpr size_t longestName = 1024;
-
-/// Resolves GNU's "/OFFSET" and BSD's "#1/LENGTH".
-static void nameMember(ContainerEntry &member, StringRef name,
-                       StringRef content, StringRef longNames) {
-  uint64_t number = 0;
-  if (name.starts_with("#1/") && !name.substr(3).getAsInteger(10, number) &&
-      number <= member.size) {
-    name = content.take_front(number).take_front(longestName).rtrim('\0');
-    member.offset += number;
-    member.size -= number;
-  } else if (name.starts_with("/") &&
-             !name.substr(1).getAsInteger(10, number)) {
-    name = longNames.substr(number, longestName).split('\n').first;
-  }
-  name.consume_back("/");
-  member.id = name;
-}
-
-llvm::Expected<Container> readArchive(const Blob &bytes) {
-  constexpr size_t headerSize = 60;
-  Container archive{.kind = ContainerKind::Archive, .bytes = bytes};
-  StringRef all = bytes.str();
-  StringRef longNames;
-  for (uint64_t at = archiveMagic.size();
-       at < all.size() && archive.entries.size() <= limits::entries;) {
-    StringRef header = all.substr(at, headerSize);
-    ContainerEntry member{.offset = at + headerSize};
-    if (header.size() < headerSize || !header.ends_with("`\n") ||
-        header.substr(48, 10).rtrim().getAsInteger(10, member.size)) {
-      archive.entries.push_back(
-          {.offset = at, .problem = "its header is truncated or damaged"});
-      break;
-    }
-    at = llvm::alignTo(member.offset + member.size, 2);
-    StringRef name = header.take_front(16).rtrim();
-    llvm::Expected<StringRef> content =
-        sliceOf(all, member.offset, member.size);
-    if (!content)
-      member.problem = llvm::toString(content.takeError());
-    else if (name == "//")
-      longNames = *content;
-    bool isTable = name == "/" || name == "//" || name == "/SYM64/";
-    nameMember(member, name, all.substr(member.offset), longNames);
-    if (!isTable || !member.problem.empty())
-      archive.entries.push_back(std::move(member));
-  }
-  return archive;
-}
 
 template <typename Record>
 static llvm::Expected<std::vector<Record>>
