@@ -10,8 +10,8 @@ using namespace llvm::ELF;
 
 namespace kiln {
 
-unsigned codeObjectVersion(const Elf &elf) {
-  return elf.file.getHeader().e_ident[EI_ABIVERSION] + 2;
+unsigned codeObjectVersion(StringRef bytes) {
+  return bytes.bytes_begin()[EI_ABIVERSION] + 2;
 }
 
 llvm::Expected<Target> codeObjectTarget(const Elf &elf) {

@@ -26,7 +26,11 @@ struct KernelDescriptor {
 };
 
 llvm::Expected<Target> codeObjectTarget(const Elf &elf);
-unsigned codeObjectVersion(const Elf &elf);
+/// `bytes` must start with an ELF header.
+unsigned codeObjectVersion(llvm::StringRef bytes);
+inline unsigned codeObjectVersion(const Elf &elf) {
+  return codeObjectVersion(elf.bytes());
+}
 
 /// `symbol` is the descriptor's own, "NAME.kd".
 llvm::Expected<KernelDescriptor>

@@ -27,6 +27,9 @@ public:
   /// `bytes` must outlive the result.
   static llvm::Expected<Elf> read(llvm::StringRef bytes);
 
+  llvm::StringRef bytes() const {
+    return {reinterpret_cast<const char *>(file.base()), file.getBufSize()};
+  }
   const Section *findSection(llvm::StringRef name) const;
   const Symbol *findSymbol(llvm::StringRef name) const;
   /// The `size` bytes at `symbol`.

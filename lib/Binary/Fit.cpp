@@ -4,6 +4,7 @@
 
 #include "Binary/Fit.h"
 
+#include "Binary/CodeObject.h"
 #include "Job/Report.h"
 #include "Support/Text.h"
 
@@ -86,7 +87,7 @@ std::string whyUnfitVersion(const Artifact &image, unsigned newestVersion) {
   if (image.format != Format::CodeObject ||
       bytes.size() < llvm::ELF::EI_NIDENT || !bytes.starts_with("\177ELF"))
     return "";
-  unsigned version = bytes.bytes_begin()[llvm::ELF::EI_ABIVERSION] + 2;
+  unsigned version = codeObjectVersion(bytes);
   if (version < 4)
     return text("has code object version {0}, and the oldest in use is 4",
                 version);
@@ -142,6 +143,15 @@ alternativesKey(const FoundImage &image) {
   default:
     return {container, image.place.index, ""};
   }
+}
+
+bool areAlternatives(const FoundImage &left, const FoundImage &right) {
+  // Images among a section's other data have nothing to do with each other.
+  const Container *container = left.place.container.get();
+  return container && container->kind != ContainerKind::HostElf &&
+         container->kind != ContainerKind::Archive &&
+         alternativesKey(left) == alternativesKey(right) &&
+         (left.targetId != right.targetId || left.format != right.format);
 }
 
 std::vector<size_t> fittingImages(llvm::ArrayRef<FoundImage> images,

@@ -18,6 +18,9 @@ std::string whyUnfit(const FoundImage &image, const Target &device,
 std::string whyUnfitVersion(const Artifact &image,
                             unsigned newestVersion = newestCodeObjectVersion);
 
+/// Whether they are one piece of code, built in two ways.
+bool areAlternatives(const FoundImage &left, const FoundImage &right);
+
 /// The positions of the images that fit `device` best in their container: its
 /// own chip if there is code for that, else a generic target or the closest
 /// older sm.

@@ -103,8 +103,7 @@ static llvm::Error addNote(llvm::msgpack::Document &merged, StringRef note) {
 static Blob withSectionHeader(const Elf &elf, const Elf::Section &section,
                               const Elf::Header &header,
                               StringRef appendix = "") {
-  std::string bytes(reinterpret_cast<const char *>(elf.file.base()),
-                    elf.file.getBufSize());
+  std::string bytes = elf.bytes().str();
   std::memcpy(&bytes[reinterpret_cast<const uint8_t *>(section.header) -
                      elf.file.base()],
               &header, sizeof header);

@@ -1,7 +1,7 @@
 // What the two halves of the C API share.
 #pragma once
 
-#include "Driver/Session.h"
+#include "Session/Session.h"
 
 // NOLINTNEXTLINE(readability-identifier-naming): the C API's name.
 struct kiln_session {

@@ -251,7 +251,7 @@ llvm::Error linkAmdLibraries(Compilation &compilation) {
   defineAmdLibraryConstants(compilation);
   // The standard pipeline does this itself, and in its own way.
   const Options &options = compilation.options;
-  if (compilation.optLevel() == 0 || options.flag(Option::SkipOpt) ||
+  if (options.optLevel() == 0 || options.flag(Option::SkipOpt) ||
       options.has(Option::Passes))
     removeCodeForOtherChips(std::move(linked));
   return llvm::Error::success();

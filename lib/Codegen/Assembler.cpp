@@ -87,7 +87,7 @@ machineFor(const Compilation &compilation, unsigned &version) {
     if (!feature.empty())
       features.push_back(feature.str());
   return Machine::get({Vendor::Amd, target.chip(), std::move(features),
-                       compilation.optLevel(), version,
+                       compilation.options.optLevel(), version,
                        compilation.options.flag(Option::AsmVerbose)});
 }
 

@@ -30,9 +30,6 @@ struct Compilation {
   unsigned waveSize = 0;
   unsigned codeObjectVersion = 0;
 
-  unsigned optLevel() const {
-    return options.integer(Option::OptLevel).value_or(3);
-  }
   bool flushesDenormals() const {
     return options.flag(Option::Ftz) || options.flag(Option::FastMath);
   }

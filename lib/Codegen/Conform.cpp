@@ -179,11 +179,11 @@ llvm::Error conformToTarget(Compilation &compilation) {
     if (!function.isDeclaration())
       KILN_TRY(checkChip(function, target));
   KILN_ASSIGN(std::vector<std::string> features, settleFeatures(compilation));
-  KILN_ASSIGN(
-      compilation.machine,
-      Machine::get({target.vendor(), target.chip(), std::move(features),
-                    compilation.optLevel(), compilation.codeObjectVersion,
-                    compilation.options.flag(Option::AsmVerbose)}));
+  KILN_ASSIGN(compilation.machine,
+              Machine::get({target.vendor(), target.chip(), std::move(features),
+                            compilation.options.optLevel(),
+                            compilation.codeObjectVersion,
+                            compilation.options.flag(Option::AsmVerbose)}));
 
   module.setTargetTriple(llvm::Triple(vendorTriple(target.vendor())));
   for (Function &function : module) {

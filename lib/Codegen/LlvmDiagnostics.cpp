@@ -1,6 +1,7 @@
 #include "Codegen/LlvmDiagnostics.h"
 
 #include "Support/Demangle.h"
+#include "Support/Text.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/IR/DiagnosticInfo.h"
@@ -208,9 +209,8 @@ void blameGeneratedLine(Diagnostic &diagnostic, StringRef generated) {
       function = line.split(".type").second.split(',').first.trim();
   }
   if (!culprit.empty()) {
-    diagnostic.message +=
-        text(", at '{0}' on line {1} of the generated code",
-             llvm::join(llvm::split(culprit, '\t'), " "), diagnostic.line);
+    diagnostic.message += text(", at '{0}' on line {1} of the generated code",
+                               replaceAll(culprit, "\t", " "), diagnostic.line);
     diagnostic.anchors.push_back(culprit.take_until(llvm::isSpace).str());
   }
   diagnostic.line = diagnostic.column = 0;

@@ -33,8 +33,8 @@ static llvm::Error runPipeline(Compilation &compilation) {
     fast.emplace(callbacks);
 
   llvm::PassBuilder builder(&compilation.machine->llvm(),
-                            tuningFor(compilation.optLevel()), std::nullopt,
-                            &callbacks);
+                            tuningFor(compilation.options.optLevel()),
+                            std::nullopt, &callbacks);
   builder.registerModuleAnalyses(modules);
   builder.registerCGSCCAnalyses(callGraph);
   builder.registerFunctionAnalyses(functions);
@@ -46,7 +46,7 @@ static llvm::Error runPipeline(Compilation &compilation) {
   if (custom.empty())
     passes = builder.buildPerModuleDefaultPipeline(std::array{
         OptimizationLevel::O0, OptimizationLevel::O1, OptimizationLevel::O2,
-        OptimizationLevel::O3}[compilation.optLevel()]);
+        OptimizationLevel::O3}[compilation.options.optLevel()]);
   else if (llvm::Error error = builder.parsePassPipeline(passes, custom))
     return fail("invalid --passes: {0}", llvm::toString(std::move(error)));
   passes.run(*compilation.module, modules);

@@ -1,6 +1,7 @@
 #include "Codegen/PtxCompiler.h"
 
 #include "Support/Process.h"
+#include "Support/Text.h"
 
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/ADT/SmallVectorExtras.h"
@@ -111,7 +112,7 @@ callLibrary(const std::string &path, const std::string &ptx,
       library.get(compiler, "ErrorLog") + library.get(compiler, "InfoLog");
   std::erase(output.log, '\0');
   // The program does not mark continued lines.
-  output.log = llvm::join(llvm::split(output.log, "ptxas         . "), "");
+  output.log = replaceAll(output.log, "ptxas         . ", "");
   if (status == 0)
     output.cubin = Blob(library.get(compiler, "CompiledProgram"));
   else
@@ -135,8 +136,7 @@ callProgram(const std::string &path, StringRef ptx,
   return PtxCompilerOutput{
       Blob(ran.failure.empty() ? readAll(cubin.get()).value_or("") : ""),
       // The library's name for its input.
-      llvm::join(llvm::split(ran.printed, inputPath), "application ptx input"),
-      ran.failure};
+      replaceAll(ran.printed, inputPath, "application ptx input"), ran.failure};
 }
 
 llvm::Expected<PtxCompilerOutput>

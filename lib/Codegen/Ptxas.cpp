@@ -79,9 +79,9 @@ ptxasOptions(const Compilation &compilation) {
                                       compilation.target.chip()};
   if (!given({"-v", "--verbose"}))
     options.emplace_back("--verbose");
-  if (compilation.optLevel() != 3 &&
+  if (compilation.options.optLevel() != 3 &&
       !given({"-O", "-O0", "-O1", "-O2", "-O3", "--opt-level"}))
-    options.push_back(text("--opt-level={0}", compilation.optLevel()));
+    options.push_back(text("--opt-level={0}", compilation.options.optLevel()));
   if (compilation.options.flag(Option::Debug))
     options.emplace_back("--generate-line-info");
   if (compilation.options.flag(Option::AllowUndefined))

@@ -10,14 +10,7 @@ using llvm::support::endian::read32le;
 namespace kiln::disassembly {
 
 Decoder::Decoder(const Target &target, unsigned waveSize, unsigned version)
-    : code(target, waveSize, version),
-      context(std::make_unique<llvm::MCContext>(code.triple, &roomySyntax,
-                                                code.registers.get(),
-                                                code.subtarget.get())),
-      disassembler(
-          code.backEnd.createMCDisassembler(*code.subtarget, *context)),
-      printer(code.backEnd.createMCInstPrinter(
-          code.triple, 0, *code.syntax, *code.instructions, *code.registers)) {}
+    : code(target, waveSize, version), reader(code) {}
 
 static Instruction::Kind kindOf(StringRef opcode,
                                 const llvm::MCInstrDesc &description) {
@@ -65,21 +58,17 @@ static size_t guessSize(StringRef code, unsigned generation) {
 }
 
 Instruction Decoder::describe(StringRef bytes) const {
-  llvm::MCInst decoded;
-  uint64_t size = 0;
-  DecoderInput input(llvm::arrayRefFromStringRef(bytes), code.generation);
-  if (input.hasReservedSelector() ||
-      disassembler->getInstruction(decoded, size, input.bytes(), 0,
-                                   llvm::nulls()) ==
-          llvm::MCDisassembler::Fail ||
-      size > bytes.size())
+  std::optional<DecodedInstruction> read =
+      reader.decode({llvm::arrayRefFromStringRef(bytes), code.generation});
+  if (!read || read->size > bytes.size())
     return {.size = static_cast<uint8_t>(guessSize(bytes, code.generation))};
 
+  const llvm::MCInst &decoded = read->instruction;
   const llvm::MCInstrDesc &description =
       code.instructions->get(decoded.getOpcode());
   Instruction instruction{
       kindOf(code.instructions->getName(decoded.getOpcode()), description),
-      static_cast<uint8_t>(size)};
+      static_cast<uint8_t>(read->size)};
   for (auto [index, operand] : llvm::enumerate(decoded)) {
     if (!operand.isReg())
       continue;
@@ -106,21 +95,14 @@ const Instruction &Decoder::decodeForText(StringRef bytes) {
   Entry &entry = find(bytes);
   if (entry.second.kind == Instruction::Unknown || !entry.second.text.empty())
     return entry.second;
-  llvm::MCInst decoded;
-  uint64_t size = 0;
   DecoderInput input(llvm::arrayRefFromStringRef(bytes), code.generation);
-  disassembler->getInstruction(decoded, size, input.bytes(), 0, llvm::nulls());
-  llvm::SmallString<128> printed;
-  llvm::raw_svector_ostream stream(printed);
-  printer->printInst(&decoded, 0, "", *code.subtarget, stream);
-  std::ranges::replace(printed, '\n', ' ');
-  entry.second.text = printed.str().trim();
-  input.mend(entry.second.text, size);
+  if (std::optional<DecodedInstruction> decoded = reader.decode(input))
+    entry.second.text = reader.print(*decoded, input);
   unspelled.push_back(&entry);
   return entry.second;
 }
 
-void Decoder::spellAll(const MachineCode &assembler) {
+void Decoder::spellAll(const TrialAssembler &assembler) {
   std::vector<StringRef> lines;
   lines.reserve(unspelled.size());
   for (const Entry *entry : unspelled)

@@ -1,12 +1,10 @@
 #pragma once
 
-#include "Binary/DecoderInput.h"
 #include "Binary/Origin.h"
-#include "Disassembly/MachineCode.h"
+#include "Decoding/InstructionReader.h"
+#include "Disassembly/TrialAssembler.h"
 
 #include "llvm/ADT/StringMap.h"
-#include "llvm/MC/MCDisassembler/MCDisassembler.h"
-#include "llvm/MC/MCInstPrinter.h"
 
 namespace kiln::disassembly {
 
@@ -48,22 +46,18 @@ public:
   /// The same, and has `spellAll` fill in its text.
   const Instruction &decodeForText(llvm::StringRef code);
   /// `assembler` is what the text has to satisfy.
-  void spellAll(const MachineCode &assembler);
+  void spellAll(const TrialAssembler &assembler);
 
   bool overwrites(const Instruction &instruction, llvm::MCRegister reg) const;
-  const MachineCode &machine() const { return code; }
+  const TrialAssembler &assembler() const { return code; }
 
 private:
   using Entry = llvm::StringMapEntry<Instruction>;
   Entry &find(llvm::StringRef code);
   Instruction describe(llvm::StringRef code) const;
 
-  MachineCode code;
-  RoomySyntax roomySyntax;
-  std::unique_ptr<llvm::MCContext> context;
-  std::unique_ptr<llvm::MCDisassembler> disassembler;
-  std::unique_ptr<llvm::MCInstPrinter> printer;
-
+  TrialAssembler code;
+  InstructionReader reader;
   /// The size of the latest instruction with each first word.
   llvm::DenseMap<uint64_t, uint8_t> likelySize;
   llvm::StringMap<Instruction, llvm::BumpPtrAllocator> known;
@@ -81,7 +75,7 @@ public:
         .first->second;
   }
   void spellAll(unsigned assemblerWaveSize) {
-    const MachineCode &assembler = (*this)[assemblerWaveSize].machine();
+    const TrialAssembler &assembler = (*this)[assemblerWaveSize].assembler();
     for (auto &[size, decoder] : bySize)
       decoder.spellAll(assembler);
   }

@@ -119,7 +119,8 @@ struct Block {
 
 } // namespace
 
-static std::set<Chips> groupsOf(const Target &target, const MachineCode &code) {
+static std::set<Chips> groupsOf(const Target &target,
+                                const TrialAssembler &code) {
   unsigned generation = code.generation;
   const AmdFamily &family = target.amd->family;
   bool isGfx125 = generation == 12 && !family.hasWgp;

@@ -14,7 +14,7 @@ struct DescriptorText {
 
 class DescriptorSpeller {
 public:
-  DescriptorSpeller(const Target &target, const MachineCode &assembler)
+  DescriptorSpeller(const Target &target, const TrialAssembler &assembler)
       : target(target), assembler(assembler) {}
 
   /// Nothing if the assembler does not make these bytes of any directives.
@@ -23,7 +23,7 @@ public:
 
 private:
   const Target &target;
-  const MachineCode &assembler;
+  const TrialAssembler &assembler;
   /// What the assembler made of each text so far.
   llvm::StringMap<std::optional<std::string>> assembled;
 };

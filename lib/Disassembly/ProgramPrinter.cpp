@@ -23,7 +23,7 @@ public:
         waveSize(program.kernels.empty()
                      ? program.target.amd->family.waveSize
                      : program.pieces[program.kernels[0].entry.piece].waveSize),
-        assembler(decoders[waveSize].machine()) {}
+        assembler(decoders[waveSize].assembler()) {}
 
   void decode();
   void spellKernels();
@@ -50,7 +50,7 @@ private:
   /// The assembler has one for the whole file.
   unsigned waveSize;
   bool directivesTellWaveSize = true;
-  const MachineCode &assembler;
+  const TrialAssembler &assembler;
   Origin origin;
 };
 

@@ -2,9 +2,9 @@
 
 #include "Cache/FileDigests.h"
 #include "Cache/TieredCache.h"
-#include "Driver/Installation.h"
-#include "Driver/WorkerPool.h"
 #include "Job/Request.h"
+#include "Workers/Installation.h"
+#include "Workers/WorkerPool.h"
 
 namespace kiln {
 
@@ -26,15 +26,9 @@ struct Context {
   const Environment &environment;
   Resources &resources;
 
-  unsigned jobs() const {
-    return options.has(Option::Jobs) ? options.integer(Option::Jobs).value_or(1)
-                                     : availableCores();
-  }
   /// For one run of a worker or a tool, starting now.
   Deadline deadline() const {
-    constexpr double defaultSeconds = 600;
-    return Deadline(options.number(Option::Timeout).value_or(defaultSeconds),
-                    request.cancelled);
+    return Deadline(options.timeoutSeconds(), request.cancelled);
   }
 };
 

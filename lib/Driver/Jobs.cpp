@@ -1,93 +1,13 @@
 #include "Driver/Jobs.h"
 
-#include "Driver/Installation.h"
-#include "Driver/Reproducer.h"
+#include "Driver/FilesRead.h"
+#include "Driver/Locations.h"
+#include "Driver/Toolchain.h"
 #include "Support/Wire.h"
-
-#include "llvm/ADT/StringExtras.h"
-#include "llvm/ADT/StringSet.h"
+#include "Workers/Installation.h"
+#include "Workers/Reproducer.h"
 
 namespace kiln {
-
-std::optional<DiskCache> diskCacheFor(const Options &options,
-                                      const Environment &environment) {
-  constexpr uint64_t defaultSize = uint64_t(2) << 30;
-  std::string folder = options.text(Option::CacheDir).str();
-  llvm::StringRef base = environment.get("XDG_CACHE_HOME");
-  llvm::StringRef home = environment.get("HOME");
-  // The XDG specification has relative paths ignored.
-  if (folder.empty() && base.starts_with("/"))
-    folder = joinPath(base, "kiln");
-  if (folder.empty() && !home.empty())
-    folder = joinPath(home, ".cache/kiln");
-  if (folder.empty())
-    return std::nullopt;
-  return DiskCache(std::move(folder),
-                   options.integer(Option::CacheSize).value_or(defaultSize));
-}
-
-DiskCache toolDigestsIn(const DiskCache &cache) {
-  constexpr uint64_t sizeLimit = 64 << 10;
-  return {joinPath(cache.folder, "tools"), sizeLimit};
-}
-
-ServerAddress serverAddressFor(const Options &options,
-                               const Environment &environment) {
-  std::optional<DiskCache> cache = diskCacheFor(options, environment);
-  return {environment, cache ? absolutePath(cache->folder) : ""};
-}
-
-std::optional<Digest> digestOfFile(const Context &context,
-                                   const std::string &path) {
-  std::optional<DiskCache> disk;
-  if (!context.options.flag(Option::NoCache))
-    disk = diskCacheFor(context.options, context.environment);
-  if (disk)
-    disk = toolDigestsIn(*disk);
-  return context.resources.digests.of(path, disk ? &*disk : nullptr);
-}
-
-/// The folder and file names in the paths of `files`.
-static llvm::StringSet<> namesIn(llvm::ArrayRef<FileRead> files) {
-  llvm::StringSet<> names;
-  for (const FileRead &file : files)
-    if (!file.isFolder())
-      for (llvm::StringRef name : llvm::split(file.path, '/'))
-        names.insert(name);
-  return names;
-}
-
-/// A file can hide a header only if its path, too, is made of `names`.
-static std::string listLookalikes(const std::string &folder,
-                                  const llvm::StringSet<> &names,
-                                  unsigned depth = 4) {
-  std::string listing;
-  for (const std::string &name : listFolder(folder))
-    if (names.contains(name))
-      listing +=
-          text("{0}/({1})", name,
-               depth ? listLookalikes(joinPath(folder, name), names, depth - 1)
-                     : "");
-  return listing;
-}
-
-void watchForNewHeaders(llvm::ArrayRef<std::string> folders,
-                        JobResult &result) {
-  llvm::StringSet<> names = namesIn(result.filesRead);
-  for (const std::string &folder : std::set(folders.begin(), folders.end()))
-    result.filesRead.push_back(
-        {folder + "/", Digest::of(listLookalikes(folder, names))});
-}
-
-static bool areUnchanged(const Context &context,
-                         llvm::ArrayRef<FileRead> files) {
-  llvm::StringSet<> names = namesIn(files);
-  return llvm::all_of(files, [&](const FileRead &file) {
-    return file.digest == (file.isFolder()
-                               ? Digest::of(listLookalikes(file.path, names))
-                               : digestOfFile(context, file.path));
-  });
-}
 
 static llvm::Expected<JobOutcome>
 lookUpOrWork(const Context &context, llvm::StringRef description,
@@ -149,7 +69,7 @@ static std::string describe(const Context &context, Job job) {
           .starts_with("sm_"))
     digests.push_back(digestOfFile(context, tools.deviceLibraries));
   else if (!tools.deviceLibraries.empty())
-    for (llvm::StringRef name : {"ocml.bc", "ockl.bc", "opencl.bc"})
+    for (llvm::StringRef name : amdLibraryFiles)
       digests.push_back(
           digestOfFile(context, joinPath(tools.deviceLibraries, name)));
   return wire::encode(job, digests);
@@ -165,12 +85,21 @@ JobOutcome runJob(const Context &context, Job job) {
   job.options = job.options.only(ForWorker);
   return runCached(context, describe(context, job), [&] {
     llvm::Expected<JobResult> result = context.resources.workers.run(
-        job, {context.jobs(), serverToUse(context)},
+        job, {context.options.jobs(), serverToUse(context)},
         [&] { return context.deadline(); });
     if (result && result->crashed)
       result->diagnostics.push_back(saveReproducer(job, context.environment));
     return result;
   });
+}
+
+llvm::Expected<JobResult> runQuietJob(const Context &context, Job job,
+                                      std::vector<Diagnostic> &warnings) {
+  JobResult result = runJob(context, std::move(job)).result;
+  for (Diagnostic &diagnostic : result.diagnostics)
+    warnings.push_back({diagnostic.severity, std::move(diagnostic.message)});
+  KILN_TRY(takeErrors(warnings));
+  return result;
 }
 
 } // namespace kiln

@@ -18,20 +18,9 @@ JobOutcome runJob(const Context &context, Job job);
 JobOutcome runCached(const Context &context, llvm::StringRef description,
                      llvm::function_ref<llvm::Expected<JobResult>()> work);
 
-/// Has a hit for `result` also check that no file has appeared in `folders`
-/// that would be found before one of the headers that it read.
-void watchForNewHeaders(llvm::ArrayRef<std::string> folders, JobResult &result);
-
-/// Nothing if the file cannot be read.
-std::optional<Digest> digestOfFile(const Context &context,
-                                   const std::string &path);
-
-/// Nothing if there is no folder to put it in.
-std::optional<DiskCache> diskCacheFor(const Options &options,
-                                      const Environment &environment);
-ServerAddress serverAddressFor(const Options &options,
-                               const Environment &environment);
-/// Where the hashes of large tools are remembered.
-DiskCache toolDigestsIn(const DiskCache &cache);
+/// Runs `job`. Its warnings are appended, and its errors are the error. Neither
+/// names the job's input.
+llvm::Expected<JobResult> runQuietJob(const Context &context, Job job,
+                                      std::vector<Diagnostic> &warnings);
 
 } // namespace kiln

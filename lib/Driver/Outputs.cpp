@@ -10,15 +10,23 @@ using llvm::StringRef;
 
 namespace kiln {
 
-static bool isAnInput(const Request &request, const std::string &path) {
-  std::vector<std::string> inputs = request.options.list(Option::With);
-  for (const Input &input : request.inputs)
+static bool isAnInput(const Context &context, const std::string &path) {
+  std::vector<std::string> inputs = context.options.list(Option::With);
+  llvm::append_range(inputs, context.options.list(Option::Link));
+  for (const Input &input : context.request.inputs)
     if (!input.bytes)
       inputs.push_back(input.name);
   return fs::is_regular_file(path) &&
          llvm::any_of(inputs, [&](const std::string &input) {
            return fs::equivalent(input, path);
          });
+}
+
+llvm::Error checkNotAnInput(const Context &context, const std::string &path) {
+  if (isAnInput(context, path))
+    return failIn(
+        path, "the output would overwrite this input; choose another with -o");
+  return llvm::Error::success();
 }
 
 /// As `cp -p` does, it drops the set-ID bits if the owner is another.
@@ -45,7 +53,7 @@ static std::string pathOf(const Context &context, const OutputFile &file,
   if (!output.empty())
     return output.str();
   std::string path = file.shortStem + file.extension;
-  return isAnInput(context.request, path) ? file.stem + file.extension : path;
+  return isAnInput(context, path) ? file.stem + file.extension : path;
 }
 
 llvm::Error writeOutputs(const Context &context,
@@ -70,9 +78,7 @@ llvm::Error writeOutputs(const Context &context,
   FileTransaction transaction;
   auto add = [&](const std::string &path, const Blob &bytes,
                  bool executable) -> llvm::Error {
-    if (isAnInput(context.request, path))
-      return failIn(path, "the output would overwrite this input; choose "
-                          "another with -o");
+    KILN_TRY(checkNotAnInput(context, path));
     return transaction.add(path, bytes, executable);
   };
   std::vector<std::string> paths;

@@ -21,6 +21,9 @@ struct OutputFile {
   std::string modeFrom;
 };
 
+/// Fails if `path` is one of the files that the request reads.
+llvm::Error checkNotAnInput(const Context &context, const std::string &path);
+
 /// Writes all of `files` where the request says, or none. `prerequisites`
 /// are for the depfile.
 llvm::Error writeOutputs(const Context &context,

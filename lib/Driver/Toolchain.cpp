@@ -1,7 +1,7 @@
 #include "Driver/Toolchain.h"
 
-#include "Driver/Installation.h"
 #include "Support/Files.h"
+#include "Workers/Installation.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Config/llvm-config.h"

@@ -1,6 +1,7 @@
 #include "Driver/Unit.h"
 
 #include "Support/Demangle.h"
+#include "Support/Excerpt.h"
 #include "Support/Text.h"
 
 namespace kiln {

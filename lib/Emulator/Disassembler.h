@@ -1,11 +1,13 @@
 #pragma once
 
+#include "Decoding/InstructionReader.h"
 #include "Emulator/Instruction.h"
 #include "Target/Target.h"
 
 namespace kiln::emulator {
 
-/// The traits that all kernels for `target` share, or why it is not emulated.
+/// The traits that all kernels for an AMD chip share, or why it is not
+/// emulated.
 llvm::Expected<Isa> isaOf(const Target &target);
 
 /// LLVM's disassembler, kept from the bytes that it misreads or crashes on. Not
@@ -13,15 +15,13 @@ llvm::Expected<Isa> isaOf(const Target &target);
 class Disassembler {
 public:
   Disassembler(const Target &target, const Isa &isa);
-  ~Disassembler();
 
   /// Sets the instruction's size and text, if `bytes` begin with one.
   bool print(llvm::ArrayRef<uint8_t> bytes, Instruction &instruction) const;
 
 private:
-  struct Parts;
-  unsigned generation;
-  std::unique_ptr<Parts> parts;
+  ChipTables tables;
+  InstructionReader reader;
 };
 
 } // namespace kiln::emulator

@@ -1,6 +1,7 @@
 #include "Emulator/Opcodes.h"
 
 #include "Emulator/VectorOperation.h"
+#include "Support/Text.h"
 
 #include "llvm/ADT/StringExtras.h"
 
@@ -9,10 +10,7 @@ using llvm::StringRef;
 namespace kiln::emulator {
 
 std::string spell(StringRef names, StringRef part) {
-  std::string spelled;
-  for (char letter : names)
-    spelled += letter == '%' ? part : StringRef(&letter, 1);
-  return spelled;
+  return replaceAll(names, "%", part);
 }
 
 Opcodes::Opcodes() {

@@ -1,6 +1,7 @@
 #include "Job/Options.h"
 
 #include "Support/Text.h"
+#include "Support/Threads.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/CheckedArithmetic.h"
@@ -176,6 +177,11 @@ std::optional<uint64_t> Options::integer(Option option) const {
 
 std::optional<double> Options::number(Option option) const {
   return parseNumber(text(option));
+}
+
+unsigned Options::jobs() const {
+  std::optional<uint64_t> given = integer(Option::Jobs);
+  return given ? *given : availableCores();
 }
 
 Options Options::over(const Options &defaults) const {

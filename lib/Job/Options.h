@@ -109,6 +109,14 @@ public:
   std::optional<uint64_t> integer(Option option) const;
   std::optional<double> number(Option option) const;
 
+  // Those whose defaults several parts have to agree on.
+  unsigned optLevel() const { return integer(Option::OptLevel).value_or(3); }
+  unsigned jobs() const;
+  /// 0 is no limit.
+  double timeoutSeconds() const {
+    return number(Option::Timeout).value_or(600);
+  }
+
   /// These options, with `defaults` for those that are not set.
   Options over(const Options &defaults) const;
   /// Those that have `trait`.

@@ -189,22 +189,24 @@ static void writeComparison(OStream &json, const Comparison &comparison) {
   });
 }
 
+void writeFields(OStream &json, const Report &report) {
+  json.attribute("schema", Report::schema);
+  json.attributeArray("diagnostics", [&] {
+    for (const Diagnostic &diagnostic : report.diagnostics)
+      writeJson(json, diagnostic);
+  });
+  json.attributeArray("modules", [&] {
+    for (const ModuleReport &module : report.modules)
+      writeJson(json, module);
+  });
+  if (report.comparison)
+    json.attributeObject("diff",
+                         [&] { writeComparison(json, *report.comparison); });
+}
+
 void printJson(llvm::raw_ostream &stream, const Report &report) {
   OStream json(stream, /*IndentSize=*/2);
-  json.object([&] {
-    json.attribute("schema", Report::schema);
-    json.attributeArray("diagnostics", [&] {
-      for (const Diagnostic &diagnostic : report.diagnostics)
-        writeJson(json, diagnostic);
-    });
-    json.attributeArray("modules", [&] {
-      for (const ModuleReport &module : report.modules)
-        writeJson(json, module);
-    });
-    if (report.comparison)
-      json.attributeObject("diff",
-                           [&] { writeComparison(json, *report.comparison); });
-  });
+  json.object([&] { writeFields(json, report); });
   stream << '\n';
 }
 

@@ -123,6 +123,8 @@ int compareTargets(llvm::StringRef left, llvm::StringRef right);
 
 void writeJson(llvm::json::OStream &json, const Diagnostic &diagnostic);
 void writeJson(llvm::json::OStream &json, const ModuleReport &module);
+/// Into an object that is open.
+void writeFields(llvm::json::OStream &json, const Report &report);
 void printJson(llvm::raw_ostream &stream, const Report &report);
 std::string toJson(const Report &report);
 

@@ -68,6 +68,13 @@ struct Result {
     if (!llvm::is_contained(report.diagnostics, diagnostic))
       report.diagnostics.push_back(std::move(diagnostic));
   }
+  /// Adds the warnings and notes, and returns the errors.
+  llvm::Error addAllButErrors(std::vector<Diagnostic> diagnostics) {
+    llvm::Error errors = takeErrors(diagnostics);
+    for (Diagnostic &diagnostic : diagnostics)
+      add(std::move(diagnostic));
+    return errors;
+  }
   void warn(std::string message, std::string file = "") {
     add({Severity::Warning, std::move(message), std::move(file)});
   }

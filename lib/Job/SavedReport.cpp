@@ -1,5 +1,7 @@
 #include "Job/SavedReport.h"
 
+#include "Support/Json.h"
+
 using llvm::StringRef;
 using llvm::json::Object;
 
@@ -22,34 +24,25 @@ struct SplitJson {
 
 } // namespace
 
-/// Also bounds the nesting, since LLVM's parser recurses without a limit.
 static llvm::Expected<SplitJson> splitJson(StringRef json) {
-  constexpr int deepest = 64;
   constexpr int depthOfParts = 3;
   SplitJson split;
   size_t copied = 0;
   size_t start = 0;
-  int depth = 0;
-  bool inString = false;
-  for (size_t at = 0; at < json.size(); ++at) {
-    char c = json[at];
-    if (c == '\\') {
-      ++at;
-    } else if (c == '"') {
-      inString = !inString;
-    } else if (!inString && (c == '[' || c == '{')) {
-      if (++depth > deepest)
-        return fail("at offset {0}, the JSON is nested more than {1} deep", at,
-                    deepest);
-      start = depth == depthOfParts ? at : start;
-    } else if (!inString && (c == ']' || c == '}') && depth-- == depthOfParts) {
+  bool isOpen = false;
+  KILN_TRY(forEachJsonBracket(json, [&](size_t at, int depth) {
+    bool opens = json[at] == '[' || json[at] == '{';
+    isOpen = opens || depth > 1;
+    if (depth == depthOfParts && opens) {
+      start = at;
+    } else if (depth == depthOfParts) {
       split.outline += json.slice(copied, start);
       split.outline += text("{{\"part\":{0}}", split.parts.size());
       copied = at + 1;
       split.parts.push_back(json.slice(start, copied));
     }
-  }
-  if (depth > 0)
+  }));
+  if (isOpen)
     return fail("not valid JSON: it ends at offset {0}, inside a value",
                 json.size());
   split.outline += json.substr(copied);

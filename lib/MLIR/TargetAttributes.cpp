@@ -207,7 +207,7 @@ Attribute attributeFor(const TargetSettings &settings, MLIRContext *context) {
   const Options &options = settings.options;
   if (options.has(Option::Features))
     features.push_back(options.text(Option::Features).str());
-  int level = static_cast<int>(options.integer(Option::OptLevel).value_or(3));
+  int level = static_cast<int>(options.optLevel());
   StringRef triple = vendorTriple(target.vendor());
   context->getOrLoadDialect(target.amd ? "rocdl" : "nvvm");
   if (target.nvidia) {

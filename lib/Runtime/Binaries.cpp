@@ -52,27 +52,6 @@ static bool holdsImages(const Artifact &file) {
          file.format == Format::HostBinary;
 }
 
-/// Whether they are one piece of code, built in two ways.
-static bool areAlternatives(const FoundImage &left, const FoundImage &right) {
-  const Container *one = left.place.container.get();
-  const Container *other = right.place.container.get();
-  if (!one || !other || one->kind != other->kind ||
-      (left.targetId == right.targetId && left.format == right.format))
-    return false;
-  switch (one->kind) {
-  case ContainerKind::Bundle:
-  case ContainerKind::Fatbin:
-    return one == other;
-  case ContainerKind::OffloadBinary:
-    return one->parent.container == other->parent.container &&
-           one->parent.index == other->parent.index;
-  case ContainerKind::GpuBinary:
-    return one == other && left.place.entry().id == right.place.entry().id;
-  default:
-    return false;
-  }
-}
-
 llvm::Expected<std::vector<Candidate>>
 Loader::chooseImages(const SourceFile &file) {
   KILN_ASSIGN(FoundImages all, findImages(file.content.bytes, file.name));

@@ -1,7 +1,7 @@
 // From any input to the finished binaries that one device can load.
 #pragma once
 
-#include "Driver/IrSignatures.h"
+#include "Compile/IrSignatures.h"
 #include "Runtime/Device.h"
 
 namespace kiln {

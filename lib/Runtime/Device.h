@@ -1,7 +1,7 @@
 #pragma once
 
-#include "Driver/Session.h"
 #include "Runtime/Backend.h"
+#include "Session/Session.h"
 
 namespace kiln {
 

@@ -1,9 +1,9 @@
 #include "Runtime/EmulatedGpu.h"
 
-#include "Driver/Installation.h"
 #include "Runtime/SharedLibrary.h"
 #include "Support/Text.h"
 #include "Support/Threads.h"
+#include "Workers/Installation.h"
 
 #include <sys/mman.h>
 
@@ -59,7 +59,7 @@ private:
 
 llvm::Expected<std::unique_ptr<EmulatedGpu>>
 EmulatedGpu::open(const Target &target, const Options &options) {
-  constexpr double defaultSeconds = 600;
+
   if (!target.amd)
     return fail("the emulator runs AMD code only, and {0} is an NVIDIA chip",
                 target.id());
@@ -76,9 +76,8 @@ EmulatedGpu::open(const Target &target, const Options &options) {
     return fail("{0}", problem);
   gpu->target = target;
 
-  gpu->threads = options.integer(Option::Jobs).value_or(availableCores());
-  gpu->timeoutSeconds =
-      options.number(Option::Timeout).value_or(defaultSeconds);
+  gpu->threads = options.jobs();
+  gpu->timeoutSeconds = options.timeoutSeconds();
   return gpu;
 }
 

@@ -1,7 +1,7 @@
 // KILN_JIT_*, and the LIBOMPTARGET_JIT_* that they are modelled on.
 #pragma once
 
-#include "Driver/Loading.h"
+#include "Compile/Loading.h"
 
 namespace kiln {
 

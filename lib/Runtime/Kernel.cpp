@@ -3,8 +3,6 @@
 #include "Support/Demangle.h"
 #include "Support/Text.h"
 
-#include "llvm/Demangle/Demangle.h"
-
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringSwitch.h"
 
@@ -51,31 +49,6 @@ static void learnType(Parameter &parameter, StringRef type) {
     parameter.type = known;
 }
 
-static std::string takeString(char *allocated) {
-  std::string copy = allocated ? allocated : "";
-  std::free(allocated);
-  return copy;
-}
-
-static std::vector<std::string> typesInSymbol(const std::string &symbol) {
-  llvm::ItaniumPartialDemangler demangler;
-  if (demangler.partialDemangle(symbol.c_str()))
-    return {};
-  std::string list =
-      takeString(demangler.getFunctionParameters(nullptr, nullptr));
-  std::vector<std::string> types(1);
-  int depth = 0;
-  for (char c : list) {
-    depth -= c == ')' || c == '>';
-    if (c == ',' && depth == 1)
-      types.emplace_back();
-    else if (depth > 0 && (c != ' ' || !types.back().empty()))
-      types.back() += c;
-    depth += c == '(' || c == '<';
-  }
-  return types;
-}
-
 Kernel::Kernel(ImageKernel given, Vendor vendor,
                llvm::ArrayRef<std::string> irTypes)
     : facts(std::move(given)) {
@@ -89,7 +62,8 @@ Kernel::Kernel(ImageKernel given, Vendor vendor,
       parameter.kind = Parameter::Kind::ValueOrPointer;
     learnType(parameter, argument.typeName);
   }
-  std::vector<std::string> sourceTypes = typesInSymbol(name());
+  std::vector<std::string> sourceTypes =
+      functionParts(name()).value_or(FunctionParts()).parameterTypes;
   for (llvm::ArrayRef<std::string> types :
        {llvm::ArrayRef(sourceTypes), irTypes})
     if (types.size() == parameters.size())
@@ -102,15 +76,13 @@ std::string Kernel::shownName() const {
 }
 
 bool Kernel::isCalled(StringRef word) const {
-  llvm::ItaniumPartialDemangler demangler;
-  if (demangler.partialDemangle(name().c_str()))
+  std::optional<FunctionParts> parts = functionParts(name());
+  if (!parts)
     return false;
-  std::string full = takeString(demangler.getFunctionName(nullptr, nullptr));
-  std::string base =
-      takeString(demangler.getFunctionBaseName(nullptr, nullptr));
-  std::string list =
-      takeString(demangler.getFunctionParameters(nullptr, nullptr));
-  return word == base || word == full || word == full + list ||
+  std::string full = functionName(name());
+  return word == parts->baseName || word == full ||
+         word ==
+             text("{0}({1})", full, llvm::join(parts->parameterTypes, ", ")) ||
          word == StringRef(full).split('<').first || word == demangled(name());
 }
 

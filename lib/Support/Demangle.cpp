@@ -55,21 +55,60 @@ private:
 
 } // namespace
 
-static std::string print(llvm::StringRef symbol, bool onlyName) {
-  if (!symbol.starts_with("_Z") || symbol.size() > longestSymbol)
-    return symbol.str();
-  ManglingParser<Arena> parser(symbol.begin(), symbol.end());
-  const Node *node = parser.parse();
-  if (!node)
-    return symbol.str();
-  if (onlyName && node->getKind() == Node::KFunctionEncoding)
-    node = static_cast<const FunctionEncoding *>(node)->getName();
-  BoundedBuffer buffer(symbol.size());
-  node->print(buffer);
-  return buffer.gaveUp ? symbol.str() : std::string(std::string_view(buffer));
+/// Null if it is no C++ name. The nodes live as long as `parser`.
+static const Node *parse(ManglingParser<Arena> &parser,
+                         llvm::StringRef symbol) {
+  return symbol.starts_with("_Z") && symbol.size() <= longestSymbol
+             ? parser.parse()
+             : nullptr;
 }
 
-std::string demangled(llvm::StringRef symbol) { return print(symbol, false); }
-std::string functionName(llvm::StringRef symbol) { return print(symbol, true); }
+static const FunctionEncoding *asFunction(const Node *node) {
+  return node && node->getKind() == Node::KFunctionEncoding
+             ? static_cast<const FunctionEncoding *>(node)
+             : nullptr;
+}
+
+static std::string print(const Node *node, llvm::StringRef symbol) {
+  BoundedBuffer buffer(symbol.size());
+  if (node)
+    node->print(buffer);
+  return !node || buffer.gaveUp ? symbol.str()
+                                : std::string(std::string_view(buffer));
+}
+
+std::string demangled(llvm::StringRef symbol) {
+  ManglingParser<Arena> parser(symbol.begin(), symbol.end());
+  return print(parse(parser, symbol), symbol);
+}
+
+std::string functionName(llvm::StringRef symbol) {
+  ManglingParser<Arena> parser(symbol.begin(), symbol.end());
+  const Node *node = parse(parser, symbol);
+  return print(asFunction(node) ? asFunction(node)->getName() : node, symbol);
+}
+
+std::optional<FunctionParts> functionParts(llvm::StringRef symbol) {
+  ManglingParser<Arena> parser(symbol.begin(), symbol.end());
+  const FunctionEncoding *function = asFunction(parse(parser, symbol));
+  if (!function)
+    return std::nullopt;
+  // One parameter can be a pack, which only the printed list takes apart.
+  BoundedBuffer list(symbol.size());
+  function->getParams().printWithComma(list);
+  if (list.gaveUp)
+    return std::nullopt;
+  FunctionParts parts{std::string(function->getName()->getBaseName())};
+  int depth = 0;
+  for (char c : std::string_view(list)) {
+    depth += (c == '(' || c == '<') - (c == ')' || c == '>');
+    if (parts.parameterTypes.empty() || (c == ',' && depth == 0))
+      parts.parameterTypes.emplace_back();
+    if (std::string &type = parts.parameterTypes.back();
+        !type.empty() || (c != ',' && c != ' '))
+      type += c;
+  }
+  return parts;
+}
 
 } // namespace kiln

@@ -71,4 +71,15 @@ Status takeDiagnostics(llvm::Error error,
   return status;
 }
 
+llvm::Error takeErrors(std::vector<Diagnostic> &diagnostics) {
+  llvm::Error errors = llvm::Error::success();
+  for (Diagnostic &diagnostic : std::exchange(diagnostics, {})) {
+    if (diagnostic.severity == Severity::Error)
+      errors = llvm::joinErrors(std::move(errors), fail(std::move(diagnostic)));
+    else
+      diagnostics.push_back(std::move(diagnostic));
+  }
+  return errors;
+}
+
 } // namespace kiln

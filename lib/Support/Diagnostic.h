@@ -86,6 +86,9 @@ llvm::Error inFile(llvm::StringRef file, llvm::Error error);
 /// Appends the parts of `error` to `diagnostics`.
 Status takeDiagnostics(llvm::Error error, std::vector<Diagnostic> &diagnostics);
 
+/// Moves the errors out of `diagnostics`, and leaves the rest.
+llvm::Error takeErrors(std::vector<Diagnostic> &diagnostics);
+
 } // namespace kiln
 
 /// Returns the `llvm::Error` that `expression` gives, if it is one.

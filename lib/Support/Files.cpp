@@ -147,6 +147,15 @@ llvm::Error createFolders(llvm::StringRef folder) {
   return llvm::Error::success();
 }
 
+llvm::Expected<std::string> createTemporaryFolder(llvm::StringRef parent,
+                                                  llvm::StringRef prefix) {
+  std::string place = absolutePath(parent.empty() ? "/tmp" : parent);
+  std::string folder = joinPath(place, prefix + "XXXXXX");
+  if (!::mkdtemp(folder.data()))
+    return failIn(place, "cannot create a temporary folder: {0}", lastError());
+  return folder;
+}
+
 FileTransaction::~FileTransaction() {
   for (const Rename &rename : renames)
     ::unlink(rename.from.c_str());

@@ -59,6 +59,9 @@ std::string absolutePath(llvm::StringRef path);
 /// The names in a folder, sorted; none if it cannot be read.
 std::vector<std::string> listFolder(llvm::StringRef folder);
 llvm::Error createFolders(llvm::StringRef folder);
+/// A new folder in `parent`, or else in /tmp, that only this user can enter.
+llvm::Expected<std::string> createTemporaryFolder(llvm::StringRef parent,
+                                                  llvm::StringRef prefix);
 
 /// Writes files beside their destinations, and renames them once all are
 /// whole. What was not committed is removed.

@@ -51,6 +51,17 @@ std::string listWith(StringRef conjunction, llvm::ArrayRef<std::string> items) {
               items.back());
 }
 
+std::string replaceAll(StringRef text, StringRef from, StringRef to) {
+  return llvm::join(llvm::split(text, from), to);
+}
+
+std::string quoteForShell(StringRef word) {
+  bool isPlain = !word.empty() && llvm::all_of(word, [](char letter) {
+    return llvm::isAlnum(letter) || StringRef("/._-").contains(letter);
+  });
+  return isPlain ? word.str() : "'" + replaceAll(word, "'", "'\\''") + "'";
+}
+
 std::string countOf(uint64_t count, StringRef noun) {
   return text("{0} {1}{2}", count, noun, count == 1 ? "" : "s");
 }
@@ -96,66 +107,6 @@ std::string validUtf8(StringRef text) {
 
 uint32_t lineAt(StringRef source, size_t offset) {
   return source.take_front(offset).count('\n') + 1;
-}
-
-/// The offset of `anchor` as a whole word. A symbol's declaration says least
-/// and its definition most, so they rank last and first.
-static size_t findAnchor(StringRef source, StringRef anchor) {
-  size_t best = StringRef::npos;
-  int bestRank = -1;
-  for (size_t at = source.find(anchor); at != StringRef::npos;
-       at = source.find(anchor, at + 1)) {
-    StringRef rest = source.substr(at + anchor.size());
-    if (!rest.empty() && (llvm::isAlnum(rest[0]) || rest[0] == '_'))
-      continue;
-    StringRef line =
-        source.substr(source.rfind('\n', at) + 1).split('\n').first.trim();
-    if (line.starts_with(";") || line.starts_with("//"))
-      continue;
-    int rank = 1;
-    if (line.starts_with("define") || line.contains(".func "))
-      rank = line.ends_with("{") ? 2 : 0;
-    else if (line.starts_with("declare") || line.starts_with(".") ||
-             line.starts_with(anchor.str() + " = "))
-      rank = 0;
-    if (rank > bestRank) {
-      bestRank = rank;
-      best = at;
-    }
-  }
-  return best;
-}
-
-static void addExcerpt(Diagnostic &diagnostic, StringRef source) {
-  constexpr size_t widthLimit = 200;
-  for (uint32_t line = 1; line < diagnostic.line && !source.empty(); ++line)
-    source = source.split('\n').second;
-  StringRef line = source.split('\n').first;
-  if (line.trim().empty() || line.size() > widthLimit)
-    return;
-  diagnostic.after = text("{0,5} | {1}\n", diagnostic.line, line);
-  if (diagnostic.column == 0)
-    return;
-  diagnostic.after += "      | ";
-  for (char byte : line.take_front(diagnostic.column - 1))
-    diagnostic.after += byte == '\t' ? '\t' : ' ';
-  diagnostic.after += "^\n";
-}
-
-void locateInSource(Diagnostic &diagnostic, StringRef source) {
-  for (StringRef anchor : diagnostic.anchors) {
-    if (diagnostic.line != 0)
-      break;
-    size_t at = anchor.empty() ? StringRef::npos : findAnchor(source, anchor);
-    if (at == StringRef::npos && anchor.consume_front("@"))
-      at = findAnchor(source, ("@\"" + anchor + "\"").str());
-    if (at == StringRef::npos)
-      continue;
-    diagnostic.line = lineAt(source, at);
-    diagnostic.column = at - source.rfind('\n', at);
-  }
-  if (diagnostic.line != 0 && diagnostic.after.empty())
-    addExcerpt(diagnostic, source);
 }
 
 } // namespace kiln

@@ -17,6 +17,12 @@ std::string nearest(llvm::StringRef word, llvm::ArrayRef<std::string> choices);
 /// "a", "a or b", "a, b or c".
 std::string listWith(llvm::StringRef conjunction,
                      llvm::ArrayRef<std::string> items);
+std::string replaceAll(llvm::StringRef text, llvm::StringRef from,
+                       llvm::StringRef to);
+
+/// `word` as one word of a POSIX shell.
+std::string quoteForShell(llvm::StringRef word);
+
 /// "1 wave", "2 waves".
 std::string countOf(uint64_t count, llvm::StringRef noun);
 /// "512 B", "1.5 MiB".
@@ -32,8 +38,4 @@ std::string validUtf8(llvm::StringRef text);
 
 /// The number, from 1, of the line that holds byte `offset`.
 uint32_t lineAt(llvm::StringRef source, size_t offset);
-/// Gives `diagnostic` the line of its first anchor that occurs in `source`,
-/// unless it has a line, then an excerpt of that line.
-void locateInSource(Diagnostic &diagnostic, llvm::StringRef source);
-
 } // namespace kiln

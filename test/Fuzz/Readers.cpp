@@ -13,10 +13,10 @@
 #include "Binary/PtxKernels.h"
 #include "Binary/Rebuild.h"
 #include "Cache/Entry.h"
-#include "Driver/Server.h"
 #include "Job/SavedReport.h"
 #include "Support/Demangle.h"
 #include "Support/Wire.h"
+#include "Workers/Server.h"
 
 namespace kiln {
 
@@ -62,7 +62,7 @@ static bool readCode(const Artifact &code) {
   Report report;
   report.modules.push_back({.kernels = reportKernels(*image, {})});
   for (const KernelReport &kernel : report.modules[0].kernels)
-    functionName(kernel.name);
+    functionParts(kernel.name);
   require(attempt(llvm::json::parse(toJson(report))).has_value());
   return true;
 }

@@ -221,3 +221,10 @@ def a_dump_of_version_1_still_opens():
     assert stages(module) == ["optimized"] and not multiplies()
     edit(dumped("ir").parent / ".kiln-dump.json", '"version": 1', '"version": 2')
     assert "a later release" in kiln(INPUTS / "formats/square.ll", *AMD[1:], *BOTH_WAYS, status=1)
+
+
+@case
+def a_record_of_endless_depth_is_only_damaged():
+    kiln(*AMD, *BOTH_WAYS)
+    write(dumped("ir").parent / ".kiln-dump.json", "[" * 1_000_000)
+    assert "the record is damaged" in kiln(*AMD, *BOTH_WAYS, status=1)

@@ -1,6 +1,6 @@
 // Many threads on one session. scripts/check-threads runs this under TSan.
 
-#include "Driver/Session.h"
+#include "Session/Session.h"
 #include "Support/Files.h"
 
 #include "llvm/Support/FileSystem.h"

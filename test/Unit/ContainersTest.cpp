@@ -5,7 +5,7 @@
 #include "Binary/Iree.h"
 #include "Binary/Packages.h"
 #include "Binary/Ptx.h"
-#include "Driver/Session.h"
+#include "Session/Session.h"
 
 #include <gtest/gtest.h>
 #include <random>

@@ -23,6 +23,20 @@ TEST(Demangle, AgreesWithLlvm) {
   EXPECT_EQ(demangled("_Zbad"), "_Zbad");
 }
 
+TEST(Demangle, TakesParametersApart) {
+  auto types = [](StringRef symbol) {
+    return functionParts(symbol)
+        .value_or(FunctionParts{"", {"none"}})
+        .parameterTypes;
+  };
+  EXPECT_EQ(types("_ZN4blas4axpyIfLi4EEEvPT_PKS1_"),
+            (Lines{"float*", "float const*"}));
+  EXPECT_EQ(types("_Z1fIJif1PIiiEEEvDpT_"),
+            (Lines{"int", "float", "P<int, int>"}));
+  EXPECT_EQ(types("_Z1fv"), Lines());
+  EXPECT_EQ(types("plain"), Lines{"none"});
+}
+
 TEST(Demangle, GivesUpOnEndlessNames) {
   // Each parameter is a pair of the one before.
   std::string doubling = "_Z1f1PIiiE";
@@ -30,6 +44,7 @@ TEST(Demangle, GivesUpOnEndlessNames) {
     doubling += text("S_IS{0}_S{0}_E", index);
   EXPECT_EQ(demangled(doubling), doubling);
   EXPECT_EQ(functionName(doubling), "f");
+  EXPECT_FALSE(functionParts(doubling));
   std::string deep = "_Z1f" + std::string(1'000'000, 'P') + "i";
   EXPECT_EQ(demangled(deep), deep);
   EXPECT_EQ(demangled("_Z1f" + std::string(11'000, 'P') + "i"),
@@ -120,7 +135,7 @@ TEST(PtxFunctions, PassOverCommentsAndDeclarations) {
     .file 1 "a .entry inString() {}"
     .extern .func (.param .b32 r) declared(.param .b32 x);
     .func (.param .b32 r) helper() { { ret; } }
-    .visible .entry first() { ret; } /* over
+    .visible .entry first() .pragma "nounroll"; { ret; } /* over
     .entry inBlock() {}
     lines */ .entry second(.param .u64 p) { ret; })";
   Lines kernels;

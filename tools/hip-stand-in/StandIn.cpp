@@ -2,7 +2,7 @@
 
 #include "StandIn.h"
 
-#include "Driver/Replacements.h"
+#include "Compile/Replacements.h"
 #include "Support/Text.h"
 
 #include <dlfcn.h>

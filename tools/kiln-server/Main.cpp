@@ -1,10 +1,11 @@
-// Keeps workers warm between commands, and lends them out; see Driver/Server.h.
+// Keeps workers warm between commands, and lends them out; see
+// Workers/Server.h.
 //
 // usage: kiln-server SOCKET_NAME IDLE_SECONDS
 
-#include "Driver/Worker.h"
 #include "Support/Channel.h"
 #include "Support/Wire.h"
+#include "Workers/Worker.h"
 
 #include <fcntl.h>
 #include <list>

@@ -5,8 +5,8 @@
 #include "Console.h"
 #include "Tables.h"
 
-#include "Driver/Replacements.h"
-#include "Driver/Session.h"
+#include "Compile/Replacements.h"
+#include "Session/Session.h"
 #include "Support/Deadline.h"
 #include "Support/Text.h"
 #include "Support/Threads.h"
@@ -182,7 +182,7 @@ llvm::Expected<Status> Batch::run() {
     json->arrayBegin();
   }
   interrupted = catchInterrupts();
-  size_t threads = options.integer(Option::Jobs).value_or(availableCores());
+  size_t threads = options.jobs();
   // One more than there are workers, so that none waits for files.
   parallelFor(threads + 1, threads + 1, [&](size_t) { work(); });
   eraseProgress();

@@ -1,6 +1,7 @@
 #include "BatchFile.h"
 
 #include "Support/Files.h"
+#include "Support/Json.h"
 #include "Support/Text.h"
 
 #include "llvm/Support/FileSystem.h"
@@ -91,15 +92,15 @@ static llvm::Error addField(Request &request, StringRef key,
 }
 
 llvm::Expected<Request> parseBatchLine(StringRef line) {
-  // LLVM's parser recurses once for each bracket.
-  constexpr size_t bracketLimit = 1000;
-  if (line.count('[') + line.count('{') > bracketLimit)
-    return fail("invalid JSON: too many brackets");
-  llvm::Expected<Value> parsed = llvm::json::parse(line);
-  if (!parsed)
-    return fail(
-        "invalid JSON: {0}; a batch file has one object on each line",
-        StringRef(llvm::toString(parsed.takeError())).split("]: ").second);
+  llvm::Expected<Value> parsed = parseJson(line);
+  if (!parsed) {
+    std::string cause = llvm::toString(parsed.takeError());
+    // LLVM's own position starts with line 1.
+    if (cause.starts_with('['))
+      cause = StringRef(cause).split("]: ").second.str();
+    return fail("invalid JSON: {0}; a batch file has one object on each line",
+                cause);
+  }
   const llvm::json::Object *object = parsed->getAsObject();
   if (!object || !object->get("input"))
     return fail("a line must be an object with an \"input\"");

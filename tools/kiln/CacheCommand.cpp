@@ -3,8 +3,8 @@
 #include "Commands.h"
 #include "Console.h"
 
-#include "Driver/Jobs.h"
-#include "Driver/Session.h"
+#include "Driver/Locations.h"
+#include "Session/Session.h"
 #include "Support/Text.h"
 
 namespace kiln {

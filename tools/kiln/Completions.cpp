@@ -25,15 +25,11 @@ struct Values {
 
 } // namespace
 
-static std::string replaced(StringRef source, StringRef from, StringRef to) {
-  return llvm::join(llvm::split(source, from), to);
-}
-
 static Values valuesOf(const OptionInfo &info) {
   if (info.kind == OptionKind::Flag)
     return {Values::None};
   if (info.kind == OptionKind::Choice)
-    return {Values::Listed, replaced(info.values, "|", " ")};
+    return {Values::Listed, replaceAll(info.values, "|", " ")};
   if (info.id == Option::Target) {
     Words ids;
     for (const Target &target : allTargets())
@@ -52,7 +48,7 @@ static Values operandsOf(const CommandInfo &command) {
   // The help for these is their list: "stats, prune or clear".
   if (command.operandName == "ACTION" || command.operandName == "SHELL")
     return {Values::Listed,
-            replaced(replaced(command.operandHelp, ",", ""), " or ", " ")};
+            replaceAll(replaceAll(command.operandHelp, ",", ""), " or ", " ")};
   return {Values::Files};
 }
 
@@ -119,10 +115,6 @@ complete -F _kiln kiln
 )";
 }
 
-static std::string zshQuoted(StringRef word) {
-  return "'" + replaced(word, "'", "'\\''") + "'";
-}
-
 static std::string zshEscaped(StringRef help) {
   std::string escaped;
   for (char c : help)
@@ -147,7 +139,8 @@ static void printZsh(llvm::raw_ostream &out) {
   out << "#compdef kiln\n_kiln() {\n  if ((CURRENT == 2)); then\n"
          "    local -a subcommands=(\n";
   for (const CommandInfo &command : commands())
-    out << "      " << zshQuoted(text("{0}:{1}", command.name, command.summary))
+    out << "      "
+        << quoteForShell(text("{0}:{1}", command.name, command.summary))
         << "\n";
   out << "    )\n    _describe command subcommands\n    return\n  fi\n"
          "  shift words\n  ((CURRENT--))\n  case $words[1] in\n";
@@ -157,14 +150,14 @@ static void printZsh(llvm::raw_ostream &out) {
       for (const std::string &flag : flagsOf(info)) {
         StringRef joiner = flag.size() == 2 ? "+" : "=";
         out << " \\\n    "
-            << zshQuoted(text("{0}{1}{2}[{3}]{4}",
-                              info.kind == OptionKind::List ? "*" : "", flag,
-                              info.kind == OptionKind::Flag ? "" : joiner,
-                              zshEscaped(info.help),
-                              zshAction(valuesOf(info))));
+            << quoteForShell(
+                   text("{0}{1}{2}[{3}]{4}",
+                        info.kind == OptionKind::List ? "*" : "", flag,
+                        info.kind == OptionKind::Flag ? "" : joiner,
+                        zshEscaped(info.help), zshAction(valuesOf(info))));
       }
     if (Values operands = operandsOf(command); operands.kind != Values::None)
-      out << " \\\n    " << zshQuoted("*" + zshAction(operands));
+      out << " \\\n    " << quoteForShell("*" + zshAction(operands));
     out << " ;;\n";
   }
   out << R"(  esac
@@ -175,7 +168,7 @@ if [[ $funcstack[1] == _kiln ]]; then _kiln "$@"; else compdef _kiln kiln; fi
 }
 
 static std::string fishQuoted(StringRef word) {
-  return "'" + replaced(replaced(word, "\\", "\\\\"), "'", "\\'") + "'";
+  return "'" + replaceAll(replaceAll(word, "\\", "\\\\"), "'", "\\'") + "'";
 }
 
 static std::string fishAction(const Values &values) {

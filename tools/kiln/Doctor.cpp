@@ -3,11 +3,11 @@
 #include "Commands.h"
 #include "Console.h"
 
-#include "Driver/Installation.h"
-#include "Driver/Jobs.h"
-#include "Driver/Session.h"
+#include "Driver/Locations.h"
 #include "Driver/Toolchain.h"
+#include "Session/Session.h"
 #include "Support/Text.h"
+#include "Workers/Installation.h"
 
 #include "llvm/Support/FileSystem.h"
 

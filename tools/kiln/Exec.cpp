@@ -4,11 +4,11 @@
 #include "Commands.h"
 #include "Console.h"
 
-#include "Driver/Installation.h"
-#include "Driver/Replacements.h"
+#include "Compile/Replacements.h"
 #include "Runtime/Device.h"
 #include "Runtime/JitVariables.h"
 #include "Support/Text.h"
+#include "Workers/Installation.h"
 
 #include "llvm/ADT/StringExtras.h"
 

@@ -1,5 +1,6 @@
 // The `run` command.
 
+#include "Buffers.h"
 #include "Console.h"
 #include "Npy.h"
 #include "RunRequest.h"
@@ -196,64 +197,18 @@ llvm::Error KernelRun::attempt() {
   return options.has(Option::Save) ? save() : llvm::Error::success();
 }
 
-static void printBuffer(size_t position, const Array &array) {
-  constexpr uint64_t mostShown = 1024;
-  constexpr uint64_t shownAtEachEnd = 8;
-  constexpr size_t width = 100;
-  std::string line = text("{0}: {1} =", position, array.describe());
-  auto add = [&](const std::string &word) {
-    if (line.size() + word.size() >= width)
-      llvm::outs() << std::exchange(line, "  ") << "\n";
-    line += " " + word;
-  };
-  for (uint64_t index = 0; index < array.count(); ++index) {
-    if (array.count() > mostShown && index == shownAtEachEnd) {
-      add("...");
-      index = array.count() - shownAtEachEnd;
-    }
-    add(array.show(index));
-  }
-  llvm::outs() << line << "\n";
-}
-
-static void writeElement(llvm::json::OStream &json, const Array &array,
-                         uint64_t index) {
-  if (!array.type->semantics) {
-    json.rawValue(array.show(index));
-    return;
-  }
-  // JSON has no numbers for these.
-  double value = array.real(index);
-  if (!std::isfinite(value))
-    json.value(array.show(index));
-  else if (value == 0 && std::signbit(value))
-    json.rawValue("-0.0");
-  else
-    json.value(value);
-}
-
 void KernelRun::printJson() const {
   llvm::json::OStream json(llvm::outs(), /*IndentSize=*/2);
   json.object([&] {
-    json.attribute("schema", Report::schema);
-    json.attributeArray("diagnostics", [&] {
-      for (const Diagnostic &diagnostic : result.report.diagnostics)
-        writeJson(json, diagnostic);
-    });
-    json.attributeArray("modules", [&] {
-      for (const ModuleReport &module : result.report.modules)
-        writeJson(json, module);
-    });
+    writeFields(json, result.report);
     json.attribute("device",
                    device ? llvm::json::Value(device->name) : nullptr);
     json.attributeObject("buffers", [&] {
       for (auto [position, input] : llvm::enumerate(inputs))
         if (input.kind == KernelInput::Buffer &&
             result.status == Status::Success)
-          json.attributeArray(std::to_string(position), [&] {
-            for (uint64_t index = 0; index < input.array.count(); ++index)
-              writeElement(json, input.array, index);
-          });
+          json.attributeArray(std::to_string(position),
+                              [&] { writeElements(json, input.array); });
     });
   });
   llvm::outs() << "\n";

@@ -2,7 +2,7 @@
 
 #include "Console.h"
 
-#include "Driver/Session.h"
+#include "Session/Session.h"
 #include "Support/Files.h"
 #include "Support/Text.h"
 

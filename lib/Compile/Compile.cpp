@@ -1,0 +1,194 @@
+// The `compile` action.
+
+#include "Compile/Plan.h"
+#include "Driver/Actions.h"
+#include "Driver/Inputs.h"
+#include "Driver/Limits.h"
+#include "Driver/Outputs.h"
+
+#include "llvm/ADT/Sequence.h"
+
+namespace kiln {
+
+static llvm::Error checkOptions(const Options &options) {
+  if (options.flag(Option::SkipOpt) && options.has(Option::Passes))
+    return wrongUsage("--skip-opt and --passes exclude each other");
+  if (options.has(Option::RemoteCache))
+    return RedisAddress::parse(options.text(Option::RemoteCache)).takeError();
+  return llvm::Error::success();
+}
+
+static llvm::Error checkReachable(const Unit &unit, const EmitKind &kind,
+                                  Stage stage) {
+  const std::string &file = unit.source.name;
+  if (kind.vendor.value_or(unit.target.vendor()) != unit.target.vendor())
+    return failIn(file, "--emit {0} cannot hold code for {1}", kind.name,
+                  unit.target.id());
+  if (stageFormat(stage, unit.target.vendor()) == Format::Unknown)
+    return failIn(file,
+                  "{0} has no stage '{1}': ptxas goes from PTX to the binary",
+                  unit.target.id(), stageName(stage));
+  if (unit.firstStage() > stage)
+    return failIn(file, "this is {0}, which is past the stage '{1}'",
+                  infoOf(unit.code.format).description, stageName(stage));
+  return llvm::Error::success();
+}
+
+static llvm::Expected<Goal> chooseGoal(const Options &options,
+                                       const EmitKind &kind,
+                                       llvm::ArrayRef<Unit> units) {
+  Goal goal{kind.stage.value_or(Stage::Binary)};
+  goal.bitcode = goal.stage < Stage::Asm &&
+                 (kind.package ||
+                  options.text(Option::Output).ends_with_insensitive(".bc"));
+  goal.wantsPtx = kind.package != nullptr;
+  // IREE numbers kernels by their order, which splitting can change.
+  goal.keepsKernelOrder = kind.name.starts_with("iree");
+  for (Stage stage : allStages)
+    if (options.flag(Option::KeepStages) && stage < goal.stage)
+      goal.alsoWanted.push_back(stage);
+  for (const Unit &unit : units) {
+    goal.severalModules |= unit.module != units[0].module;
+    goal.severalTargets |= unit.target != units[0].target;
+    KILN_TRY(checkReachable(unit, kind, goal.stage));
+  }
+  return goal;
+}
+
+static void reportUnusedReplacements(const Context &context,
+                                     const Replacements &replacements,
+                                     llvm::ArrayRef<BuiltUnit> built,
+                                     Result &result) {
+  std::set<std::string> modules;
+  for (const BuiltUnit &unit : built) {
+    result.settledReplacements.insert(unit.settledReplacements.begin(),
+                                      unit.settledReplacements.end());
+    modules.insert(unit.report.name);
+  }
+  const Request &request = context.request;
+  // A batch checks what its lines share once, at its end.
+  if (result.status == Status::Success &&
+      (request.scope != Scope::BatchLine ||
+       request.options.has(Option::Replace)))
+    replacements.reportUnused(result.settledReplacements, modules,
+                              request.scope == Scope::Whole, result);
+}
+
+/// With `packaged`, the last stage is one that is only kept on request.
+static void addStageOutputs(const Contents &contents, bool packaged,
+                            std::vector<OutputFile> &files) {
+  for (auto [index, built] : llvm::enumerate(contents.device)) {
+    const ModuleReport &report = built.outcome.report;
+    llvm::ArrayRef<StageProduct> products = built.outcome.products;
+    for (const auto &[stage, artifact] : products)
+      contents.result.artifacts.push_back(
+          {text("{0}/{1}/{2}", report.name, report.target, stageName(stage)),
+           artifact.bytes});
+    if (!packaged)
+      files.push_back({report.name,
+                       report.name + "-" + report.target,
+                       infoOf(products.back().artifact.format).extension.str(),
+                       products.back().artifact.bytes,
+                       {},
+                       {index}});
+    for (const auto &[stage, artifact] : products.drop_back(packaged ? 0 : 1))
+      files.back().kept.emplace_back(
+          text("{0}.{1}{2}",
+               packaged ? text(".{0}-{1}", report.name, report.target) : "",
+               stageName(stage), infoOf(artifact.format).extension),
+          artifact.bytes);
+  }
+}
+
+static llvm::Expected<std::vector<OutputFile>>
+makeOutputs(const Contents &contents, const EmitKind &kind) {
+  std::vector<NamedArtifact> &artifacts = contents.result.artifacts;
+  std::vector<OutputFile> files;
+  if (!kind.stage) {
+    for (const HostCode &host : contents.plan.hosts) {
+      std::string module = moduleNameOf(host.source.name);
+      artifacts.push_back(
+          {text("{0}/host/{1}", module, kind.name), host.code.bytes});
+      files.push_back({module + "-host", module + "-host", kind.extension.str(),
+                       host.code.bytes});
+    }
+    return files;
+  }
+  if (kind.package) {
+    KILN_ASSIGN(Blob bytes, kind.package(contents));
+    artifacts.push_back({kind.name.str(), bytes});
+    std::string stem =
+        contents.device.empty()
+            ? moduleNameOf(contents.context.request.inputs[0].name)
+            : contents.device[0].unit.module;
+    bool isFatbin =
+        kind.name == "bundle" && contents.device[0].unit.target.nvidia;
+    OutputFile &file = files.emplace_back(OutputFile{
+        stem, stem, isFatbin ? ".fatbin" : kind.extension.str(), bytes});
+    llvm::append_range(file.modules, llvm::seq(contents.device.size()));
+    file.executable = kind.name == "exe";
+  }
+  if (!kind.package || contents.context.options.flag(Option::KeepStages))
+    addStageOutputs(contents, kind.package != nullptr, files);
+  return files;
+}
+
+/// The files that the outputs were made from.
+static std::set<std::string> prerequisitesOf(const Contents &contents) {
+  std::set<std::string> paths;
+  auto addAll = [&](llvm::ArrayRef<FileRead> files) {
+    for (const FileRead &file : files)
+      if (!file.isFolder())
+        paths.insert(file.path);
+  };
+  if (!contents.context.options.has(Option::Depfile))
+    return paths;
+  for (const Input &input : contents.context.request.inputs)
+    if (!input.bytes)
+      paths.insert(input.name);
+  addAll(contents.plan.filesRead);
+  for (const Built &built : contents.device) {
+    addAll(built.outcome.filesRead);
+    for (const SourceFile &link : built.unit.links)
+      if (link.isPlainFile)
+        paths.insert(link.name);
+    for (const ReplacedStage &replaced : built.outcome.report.replaced)
+      paths.insert(replaced.file);
+  }
+  return paths;
+}
+
+llvm::Error compile(const Context &context, Result &result) {
+  auto failed = [&] { return result.status != Status::Success; };
+  KILN_TRY(checkOptions(context.options));
+  KILN_ASSIGN(Replacements replacements, Replacements::read(context.options));
+  EmitKind kind = chooseEmitKind(context.options);
+  Plan plan = makePlan(context, kind, result);
+  if (failed())
+    return llvm::Error::success();
+  KILN_ASSIGN(Goal goal, chooseGoal(context.options, kind, plan.units));
+
+  std::vector<BuiltUnit> built(plan.units.size());
+  parallelFor(built.size(), context.options.jobs(), [&](size_t index) {
+    built[index] = buildUnit(context, plan.units[index], goal, replacements);
+  });
+  Contents contents{context, plan, {}, result};
+  for (auto [unit, outcome] : llvm::zip(plan.units, built)) {
+    for (const Diagnostic &diagnostic : outcome.diagnostics)
+      result.add(diagnostic);
+    result.report.modules.push_back(outcome.report);
+    result.fail(dumpReport(context, unit, outcome));
+    contents.device.push_back({unit, outcome});
+  }
+  reportUnusedReplacements(context, replacements, built, result);
+  if (!failed())
+    checkLimits(context.options, result);
+  if (failed())
+    return llvm::Error::success();
+  KILN_ASSIGN(std::vector<OutputFile> files, makeOutputs(contents, kind));
+  return failed()
+             ? llvm::Error::success()
+             : writeOutputs(context, files, prerequisitesOf(contents), result);
+}
+
+} // namespace kiln

@@ -1,0 +1,58 @@
+#include "Compile/Emit.h"
+
+#include "llvm/ADT/StringSwitch.h"
+#include "llvm/Support/Path.h"
+
+using llvm::StringRef;
+
+namespace kiln {
+
+constexpr EmitKind kinds[] = {
+    {"binary", Stage::Binary},
+    {"ir", Stage::Ir},
+    {"linked", Stage::Linked},
+    {"optimized", Stage::Optimized},
+    {"asm", Stage::Asm},
+    {"object", Stage::Object},
+    {"bundle", Stage::Binary, packageBundle, ".hipfb"},
+    {"offload", Stage::Binary, packageOffload, ".offload"},
+    {"mlir", Stage::Binary, packageMlir, ".bin.mlir"},
+    {"iree-rocm", Stage::Binary, packageIreeRocm, ".rocm", false, Vendor::Amd},
+    {"iree-hip", Stage::Binary, packageIree, ".hip1", false, Vendor::Amd},
+    {"iree-cuda", Stage::Asm, packageIree, ".cda1", false, Vendor::Nvidia},
+    {"host-asm", std::nullopt, nullptr, ".s", true},
+    {"host-object", Stage::Binary, packageHostObject, ".o", true},
+    {"exe", Stage::Binary, packageProgram, "", true},
+};
+
+static StringRef nameOfKind(const Options &options) {
+  if (options.has(Option::Emit))
+    return options.text(Option::Emit);
+  std::string extension =
+      llvm::sys::path::extension(options.text(Option::Output)).lower();
+  return llvm::StringSwitch<StringRef>(extension)
+      .Cases({".ll", ".bc"}, "optimized")
+      .Cases({".s", ".ptx"}, "asm")
+      .Case(".o", "object")
+      .Cases({".hipfb", ".fatbin"}, "bundle")
+      .Case(".mlir", "mlir")
+      .Default("binary");
+}
+
+EmitKind chooseEmitKind(const Options &options) {
+  StringRef name = nameOfKind(options);
+  // The option table allows only these names.
+  EmitKind kind = *llvm::find_if(
+      kinds, [&](const EmitKind &known) { return known.name == name; });
+  if (name == "mlir" && options.text(Option::MlirFormat) == "llvm")
+    kind.stage = Stage::Optimized;
+  if (name == "mlir" && options.text(Option::MlirFormat) == "isa")
+    kind.stage = Stage::Asm;
+  return kind;
+}
+
+const Artifact *Built::product(Stage stage) const {
+  return findProduct(outcome.products, stage);
+}
+
+} // namespace kiln

@@ -1,0 +1,55 @@
+// The values of `--emit`.
+#pragma once
+
+#include "Compile/UnitBuilder.h"
+#include "Driver/Context.h"
+
+namespace kiln {
+
+struct Plan;
+
+/// A unit, and what became of it.
+struct Built {
+  const Unit &unit;
+  const BuiltUnit &outcome;
+
+  /// Null if the stage was not asked for, or the unit entered after it.
+  const Artifact *product(Stage stage) const;
+};
+
+/// What goes into a package.
+struct Contents {
+  const Context &context;
+  const Plan &plan;
+  std::vector<Built> device;
+  /// For warnings.
+  Result &result;
+};
+
+struct EmitKind {
+  llvm::StringLiteral name;
+  /// The last stage that device code goes through; none is built without one.
+  std::optional<Stage> stage;
+  /// Null for a stage, where each unit makes a file of its own.
+  llvm::Expected<Blob> (*package)(const Contents &) = nullptr;
+  llvm::StringLiteral extension = "";
+  bool takesHostCode = false;
+  /// The only vendor that it can hold.
+  std::optional<Vendor> vendor;
+};
+
+/// From the `emit` option, or else the output's extension.
+EmitKind chooseEmitKind(const Options &options);
+
+llvm::Expected<Blob> packageBundle(const Contents &contents);
+llvm::Expected<Blob> packageOffload(const Contents &contents);
+llvm::Expected<Blob> packageMlir(const Contents &contents);
+llvm::Expected<Blob> packageIreeRocm(const Contents &contents);
+llvm::Expected<Blob> packageIree(const Contents &contents);
+llvm::Expected<Blob> packageHostObject(const Contents &contents);
+llvm::Expected<Blob> packageProgram(const Contents &contents);
+
+/// A HIP offload bundle or an NVIDIA fatbin of `device`.
+llvm::Expected<Blob> bundleOf(llvm::ArrayRef<Built> device, bool compress);
+
+} // namespace kiln

@@ -1,0 +1,95 @@
+#include "Compile/Plan.h"
+
+#include "Driver/Inputs.h"
+
+namespace kiln {
+
+/// Files and artifacts are named after the module and the target.
+static void makeNamesUnique(std::vector<Unit> &units) {
+  std::set<std::pair<std::string, std::string>> taken;
+  for (Unit &unit : units) {
+    std::string name = unit.module;
+    for (unsigned copy = 2;
+         !taken.emplace(unit.module, unit.target.id()).second; ++copy)
+      unit.module = text("{0}.{1}", name, copy);
+  }
+}
+
+/// What `option` has no effect on; empty if it may have one.
+static std::string idleSubject(const OptionInfo &option, const EmitKind &kind,
+                               const Plan &plan) {
+  std::string emit = ("--emit " + kind.name).str();
+  if ((option.id == Option::Library || option.id == Option::LibraryPath) &&
+      kind.name != "exe")
+    return emit;
+  if ((option.id == Option::NoTimes || option.id == Option::MlirFormat) &&
+      kind.name != "mlir")
+    return emit;
+  if (option.id == Option::Compress && kind.name != "bundle" &&
+      kind.name != "mlir" && !(kind.package && kind.takesHostCode))
+    return emit;
+  auto fitsVendor = [&](const Unit &unit) {
+    return !(option.traits & (unit.target.amd ? NvidiaOnly : AmdOnly));
+  };
+  auto applies = [&](const Unit &unit) {
+    return fitsVendor(unit) &&
+           (!(option.traits & NeedsIr) || unit.firstStage() == Stage::Ir) &&
+           (!(option.traits & NeedsSource) || !plan.hosts.empty() ||
+            isSource(unit.source.content.format));
+  };
+  if (plan.units.empty() || llvm::any_of(plan.units, applies))
+    return "";
+  const Unit &unit = plan.units[0];
+  return fitsVendor(unit) ? infoOf(unit.source.content.format).description.str()
+                          : unit.target.id();
+}
+
+static void warnOfWhatIsIdle(const Context &context, const EmitKind &kind,
+                             llvm::ArrayRef<Target> targets, const Plan &plan,
+                             Result &result) {
+  for (const OptionInfo &option : optionTable())
+    if (context.request.options.has(option.id))
+      if (std::string subject = idleSubject(option, kind, plan);
+          !subject.empty())
+        result.warn(text("--{0} has no effect on {1}", option.key, subject));
+  for (const Target &target : targets)
+    if (kind.stage && llvm::none_of(plan.units, [&](const Unit &unit) {
+          return unit.target.chip() == target.chip();
+        }))
+      result.warn(text("no input can be built for {0}", target.id()));
+}
+
+Plan makePlan(const Context &context, const EmitKind &kind, Result &result) {
+  std::vector<Target> targets;
+  std::vector<SourceFile> links;
+  result.fail(
+      parseTargets(context.options.list(Option::Target)).moveInto(targets));
+  result.fail(readLinks(context.options.list(Option::Link)).moveInto(links));
+  for (const Target &target : targets)
+    result.fail(checkSettings(target, context.options));
+  if (result.status != Status::Success)
+    return {};
+
+  llvm::ArrayRef<Input> inputs = context.request.inputs;
+  std::vector<Plan> parts(inputs.size());
+  parallelFor(inputs.size(), context.options.jobs(), [&](size_t index) {
+    parts[index] = planInput(context, kind, inputs[index], targets);
+  });
+  Plan plan;
+  for (Plan &part : parts) {
+    for (Diagnostic &diagnostic : part.diagnostics)
+      result.add(std::move(diagnostic));
+    std::ranges::move(part.units, std::back_inserter(plan.units));
+    std::ranges::move(part.hosts, std::back_inserter(plan.hosts));
+    std::ranges::move(part.filesRead, std::back_inserter(plan.filesRead));
+  }
+  if (result.status != Status::Success)
+    return {};
+  for (Unit &unit : plan.units)
+    unit.links.insert(unit.links.begin(), links.begin(), links.end());
+  makeNamesUnique(plan.units);
+  warnOfWhatIsIdle(context, kind, targets, plan, result);
+  return plan;
+}
+
+} // namespace kiln

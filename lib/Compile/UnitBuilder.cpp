@@ -1,0 +1,352 @@
+#include "Compile/UnitBuilder.h"
+
+#include "Binary/Detect.h"
+#include "Binary/Image.h"
+#include "Binary/Ptx.h"
+#include "Binary/PtxasLog.h"
+#include "Compile/DumpFolder.h"
+#include "Compile/Loading.h"
+#include "Driver/Jobs.h"
+#include "Driver/Toolchain.h"
+#include "Support/Text.h"
+
+#include "llvm/ADT/Sequence.h"
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/Path.h"
+
+using llvm::StringRef;
+
+namespace kiln {
+namespace {
+
+/// A run of consecutive stages: all of a unit, or, when it is split, the stages
+/// before the split, those of one part, or the final link.
+struct Leg {
+  Job job;
+  /// The last stage that the user sees, and can dump or replace.
+  Stage lastShown;
+  /// Earlier stages belong to another leg.
+  Stage firstShown = Stage::Ir;
+  /// The part's folder within the unit's dump.
+  std::string part;
+};
+
+class UnitBuilder {
+public:
+  UnitBuilder(const Context &context, const Unit &unit, const Goal &goal,
+              const Replacements &replacements)
+      : context(context), unit(unit), goal(goal), replacements(replacements) {}
+  BuiltUnit build();
+
+private:
+  Leg wholeLeg() const;
+  llvm::Expected<bool> canSplit();
+  JobResult runLeg(Leg leg, BuiltUnit &into) const;
+  llvm::Error tryLeg(Leg &leg, BuiltUnit &into, JobResult &result) const;
+  llvm::Error dump(const Leg &leg, const JobResult &result,
+                   BuiltUnit &into) const;
+  JobResult runSplit();
+  llvm::Error reportKernels(const JobResult &result);
+  Replacements::Query queryFor(const Leg &leg) const;
+  std::vector<std::string> includeFolders(const SourceFile &file) const;
+
+  const Context &context;
+  const Unit &unit;
+  const Goal &goal;
+  const Replacements &replacements;
+  BuiltUnit built;
+};
+
+} // namespace
+
+static void addTimings(std::vector<Timing> &total,
+                       llvm::ArrayRef<Timing> more) {
+  for (const Timing &timing : more) {
+    auto known = llvm::find_if(
+        total, [&](const Timing &entry) { return entry.step == timing.step; });
+    if (known == total.end())
+      total.push_back(timing);
+    else
+      known->milliseconds += timing.milliseconds;
+  }
+}
+
+static void merge(BuiltUnit &into, const BuiltUnit &part) {
+  llvm::append_range(into.diagnostics, part.diagnostics);
+  llvm::append_range(into.settledReplacements, part.settledReplacements);
+  llvm::append_range(into.filesRead, part.filesRead);
+  llvm::append_range(into.report.replaced, part.report.replaced);
+  into.report.cached &= part.report.cached;
+  into.report.log += part.report.log;
+  addTimings(into.report.timings, part.report.timings);
+}
+
+/// Paths would keep equal jobs from sharing a cache entry, so only assembly
+/// that needs them gets them.
+std::vector<std::string>
+UnitBuilder::includeFolders(const SourceFile &file) const {
+  StringRef source = file.content.bytes.str();
+  if (file.content.format != Format::AmdAssembly ||
+      !(source.contains(".include") || source.contains(".incbin")))
+    return {};
+  std::vector<std::string> folders = {
+      absolutePath(llvm::sys::path::parent_path(file.name)), absolutePath(".")};
+  for (const std::string &folder : unit.options.list(Option::Include))
+    folders.push_back(absolutePath(folder));
+  return folders;
+}
+
+Leg UnitBuilder::wholeLeg() const {
+  Job job{.targets = {unit.target.id()},
+          .options = unit.options,
+          .input = unit.code,
+          .first = unit.firstStage(),
+          .last = goal.stage,
+          .wanted = goal.alsoWanted,
+          .bitcode = goal.bitcode,
+          .includeFolders = includeFolders(unit.source)};
+  for (const SourceFile &link : unit.links)
+    job.links.push_back(link.content);
+  job.wanted.push_back(goal.stage);
+  if (goal.wantsPtx && unit.target.nvidia)
+    job.wanted.push_back(Stage::Asm);
+  // An object gives the figures for assembly, at little cost.
+  if (unit.target.amd && goal.stage == Stage::Asm)
+    job.wanted.push_back(job.last = Stage::Object);
+  job.tools = Toolchain(unit.options, context.environment)
+                  .toolsFor(job, unit.target.vendor());
+  return {std::move(job), goal.stage};
+}
+
+Replacements::Query UnitBuilder::queryFor(const Leg &leg) const {
+  return {joinPath(dumpPathOf(unit), leg.part),
+          unit.target,
+          std::max(leg.job.first, leg.firstShown),
+          leg.lastShown,
+          leg.part.empty(),
+          goal.severalTargets};
+}
+
+llvm::Error UnitBuilder::dump(const Leg &leg, const JobResult &result,
+                              BuiltUnit &into) const {
+  std::vector<StageProduct> shown;
+  llvm::copy_if(result.products, std::back_inserter(shown),
+                [&](const StageProduct &product) {
+                  return product.stage >= leg.firstShown &&
+                         product.stage <= leg.lastShown;
+                });
+  StringRef root = unit.options.text(Option::Dump);
+  KILN_ASSIGN(auto folder,
+              DumpFolder::open(joinPath(root, queryFor(leg).dumpPath)));
+  KILN_ASSIGN(std::vector<std::string> kept, folder.write(shown));
+  for (const std::string &file : kept)
+    if (llvm::none_of(into.settledReplacements, [&](const std::string &used) {
+          return llvm::sys::fs::equivalent(used, file);
+        }))
+      into.diagnostics.push_back(
+          {Severity::Warning,
+           text("this edited file is kept, but not used; --replace {0} uses it",
+                root),
+           file});
+  return llvm::Error::success();
+}
+
+llvm::Error UnitBuilder::tryLeg(Leg &leg, BuiltUnit &into,
+                                JobResult &result) const {
+  Job &job = leg.job;
+  std::optional<StageFile> chosen;
+  if (!replacements.empty()) {
+    KILN_ASSIGN(chosen, replacements.choose(queryFor(leg), into));
+  }
+  if (chosen) {
+    job.replacement = {chosen->stage, chosen->file.content,
+                       chosen->loose && goal.severalModules};
+    llvm::append_range(job.includeFolders, includeFolders(chosen->file));
+  }
+  bool dumps = unit.options.has(Option::Dump);
+  if (dumps)
+    job.wanted.assign(std::begin(allStages), std::end(allStages));
+
+  JobOutcome outcome = runJob(context, job);
+  result = std::move(outcome.result);
+  into.report.cached &= outcome.cached;
+  into.report.log += result.log;
+  llvm::append_range(into.filesRead, result.filesRead);
+  addTimings(into.report.timings, result.timings);
+  if (chosen && (result.replaced || result.failed()))
+    into.settledReplacements.push_back(chosen->file.name);
+  if (chosen && result.replaced)
+    noteReplacement(*chosen, unit, into);
+  for (Diagnostic diagnostic : result.diagnostics) {
+    attribute(diagnostic, unit.source, unit.links,
+              chosen ? &chosen->file : nullptr);
+    into.diagnostics.push_back(std::move(diagnostic));
+  }
+  // The stages before a failure are the ones most worth seeing.
+  return dumps ? dump(leg, result, into) : llvm::Error::success();
+}
+
+JobResult UnitBuilder::runLeg(Leg leg, BuiltUnit &into) const {
+  JobResult result;
+  bool keepsPtx = goal.wantsPtx && unit.target.nvidia;
+  takeDiagnostics(tryLeg(leg, into, result), into.diagnostics);
+  for (const StageProduct &product : result.products)
+    if (product.stage == goal.stage ||
+        (keepsPtx && product.stage == Stage::Asm) ||
+        (llvm::is_contained(goal.alsoWanted, product.stage) &&
+         product.stage >= leg.firstShown && product.stage <= leg.lastShown))
+      into.products.push_back(product);
+  return result;
+}
+
+llvm::Expected<bool> UnitBuilder::canSplit() {
+  if (!unit.options.flag(Option::Split) || !unit.target.amd ||
+      unit.firstStage() != Stage::Ir)
+    return false;
+  auto decline = [&](StringRef reason) {
+    built.diagnostics.push_back(
+        {Severity::Warning, ("--split has no effect, because " + reason).str(),
+         unit.source.name});
+    return false;
+  };
+  if (goal.stage != Stage::Binary)
+    return decline("only a binary is linked from parts");
+  if (goal.keepsKernelOrder)
+    return decline("it can change the order of the kernels");
+  if (replacements.empty())
+    return true;
+  BuiltUnit ignored;
+  KILN_ASSIGN(auto chosen, replacements.choose(queryFor(wholeLeg()), ignored));
+  if (chosen && chosen->stage > Stage::Linked && chosen->stage < Stage::Binary)
+    return decline(chosen->file.name + " replaces the whole module");
+  return true;
+}
+
+/// Long names are cut, so a hash keeps their folders apart.
+static std::string folderOfPart(StringRef name) {
+  std::string folder = safeFileName(name);
+  return folder == name ? folder
+                        : folder + "-" + Digest::of(name).hex().substr(0, 8);
+}
+
+JobResult UnitBuilder::runSplit() {
+  Leg whole = wholeLeg();
+  Leg head = whole;
+  head.job.last = head.lastShown = Stage::Linked;
+  head.job.partition = true;
+  std::vector<ModulePart> parts = runLeg(head, built).parts;
+  if (built.failed())
+    return {};
+
+  // The largest go first, so that no core is left with one at the end.
+  auto order = llvm::to_vector(llvm::seq(parts.size()));
+  llvm::stable_sort(order, [&](size_t left, size_t right) {
+    return parts[left].bitcode.size() > parts[right].bitcode.size();
+  });
+  std::vector<BuiltUnit> outcomes(parts.size());
+  std::vector<Artifact> objects(parts.size());
+  Leg common{{.targets = whole.job.targets,
+              .options = unit.options,
+              .first = Stage::Linked,
+              .last = Stage::Object,
+              .wanted = {Stage::Object},
+              .tools = whole.job.tools},
+             Stage::Object,
+             Stage::Optimized};
+  // The final link finds what is undefined.
+  common.job.options.set(Option::AllowUndefined);
+  parallelFor(parts.size(), context.options.jobs(), [&](size_t position) {
+    size_t index = order[position];
+    Leg leg = common;
+    leg.job.input = {Format::LlvmBitcode, parts[index].bitcode};
+    leg.part = folderOfPart(parts[index].name);
+    outcomes[index].report.cached = true;
+    JobResult result = runLeg(std::move(leg), outcomes[index]);
+    if (const Artifact *object = result.product(Stage::Object))
+      objects[index] = *object;
+  });
+  for (const BuiltUnit &outcome : outcomes)
+    merge(built, outcome);
+  if (built.failed())
+    return {};
+
+  Leg tail = whole;
+  tail.job.first = Stage::Object;
+  tail.firstShown = Stage::Binary;
+  tail.job.input = objects[0];
+  llvm::append_range(tail.job.links, llvm::drop_begin(objects));
+  return runLeg(std::move(tail), built);
+}
+
+llvm::Error UnitBuilder::reportKernels(const JobResult &result) {
+  std::vector<KernelReport> &kernels = built.report.kernels;
+  const Artifact *code = result.product(Stage::Binary);
+  if (!code)
+    code = result.product(Stage::Object);
+  if (code) {
+    KILN_ASSIGN(Image image, readImage(*code));
+    // Packages label an image with the unit's target.
+    if (!canBuildAs(code->format, image.target, unit.target))
+      return fail("the binary came out for {0}, but the target is {1}",
+                  image.target.id(), unit.target.id());
+    kernels = kiln::reportKernels(image, unit.options);
+    // The log of a compile whose binary was then replaced is not about it.
+    if (!built.report.hasReplaced(Stage::Binary))
+      addSpillsFromLog(built.report.log, kernels);
+  }
+  for (const std::string &name : result.kernelNames)
+    kernels.push_back({name});
+  // One of a program's several source files may well have none.
+  if (kernels.empty() && goal.stage == Stage::Binary &&
+      (!goal.severalModules || unit.sourceHash.empty()))
+    built.diagnostics.push_back({Severity::Warning,
+                                 text("'{0}' has no kernels", unit.module),
+                                 unit.source.name});
+  return llvm::Error::success();
+}
+
+BuiltUnit UnitBuilder::build() {
+  built.report = {.name = unit.module,
+                  .target = unit.target.id(),
+                  .vendor = unit.target.vendor(),
+                  .format = goal.bitcode
+                                ? Format::LlvmBitcode
+                                : stageFormat(goal.stage, unit.target.vendor()),
+                  .cached = unit.frontEndCached,
+                  .log = unit.frontEndLog,
+                  .timings = unit.frontEndTimings};
+  auto run = [&]() -> llvm::Error {
+    KILN_ASSIGN(bool split, canSplit());
+    JobResult result = split ? runSplit() : runLeg(wholeLeg(), built);
+    return built.failed() ? llvm::Error::success() : reportKernels(result);
+  };
+  takeDiagnostics(inFile(unit.source.name, run()), built.diagnostics);
+  return std::move(built);
+}
+
+BuiltUnit runUnit(const Context &context, const Unit &unit, const Goal &goal,
+                  const Replacements &replacements) {
+  return UnitBuilder(context, unit, goal, replacements).build();
+}
+
+BuiltUnit buildUnit(const Context &context, const Unit &unit, const Goal &goal,
+                    const Replacements &replacements) {
+  return context.request.load
+             ? buildForLoading(context, unit, goal, replacements)
+             : runUnit(context, unit, goal, replacements);
+}
+
+llvm::Error dumpReport(const Context &context, const Unit &unit,
+                       const BuiltUnit &built) {
+  if (!context.options.has(Option::Dump))
+    return llvm::Error::success();
+  std::string folder =
+      joinPath(context.options.text(Option::Dump), dumpPathOf(unit));
+  // A folder that could not be made has been reported.
+  if (!llvm::sys::fs::is_directory(folder))
+    return llvm::Error::success();
+  return writeFile(joinPath(folder, "report.json"),
+                   Blob(toJson({built.diagnostics, {built.report}})));
+}
+
+} // namespace kiln

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "Compile/Replacements.h"
+#include "Driver/Context.h"
+
+namespace kiln {
+
+/// What the request wants of each unit.
+struct Goal {
+  Stage stage = Stage::Binary;
+  /// Return IR as bitcode.
+  bool bitcode = false;
+  /// Also return these earlier stages.
+  std::vector<Stage> alsoWanted;
+  /// Also return NVIDIA's `asm` stage.
+  bool wantsPtx = false;
+  bool keepsKernelOrder = false;
+  bool severalModules = false;
+  bool severalTargets = false;
+};
+
+/// Runs the unit's stages, with its dump and replacements, and reports on it.
+BuiltUnit runUnit(const Context &context, const Unit &unit, const Goal &goal,
+                  const Replacements &replacements);
+/// The same, with what the request's `load` settings add.
+BuiltUnit buildUnit(const Context &context, const Unit &unit, const Goal &goal,
+                    const Replacements &replacements);
+
+/// Writes the unit's report into its dump, if there is one.
+llvm::Error dumpReport(const Context &context, const Unit &unit,
+                       const BuiltUnit &built);
+
+} // namespace kiln

@@ -1,0 +1,24 @@
+// One image as text.
+#pragma once
+
+#include "Driver/Context.h"
+
+namespace kiln {
+
+/// The first line of SASS, which nothing takes back.
+constexpr llvm::StringLiteral sassHeading =
+    "// Read-only SASS from nvdisasm: no assembler takes it back.";
+
+struct ImageText {
+  Blob text;
+  /// They name no file.
+  std::vector<Diagnostic> warnings;
+};
+
+/// AMD assembly for a code object or object, SASS for a cubin, and PTX as it
+/// is. With `kernels`, only those.
+llvm::Expected<ImageText> imageAsText(const Context &context,
+                                      const Artifact &image,
+                                      llvm::ArrayRef<std::string> kernels = {});
+
+} // namespace kiln

@@ -1,0 +1,87 @@
+#include "Session/Session.h"
+
+#include "Compile/Fingerprint.h"
+#include "Driver/Actions.h"
+#include "Support/Text.h"
+
+namespace kiln {
+namespace {
+
+struct Action {
+  llvm::StringLiteral name;
+  unsigned trait;
+  llvm::Error (*perform)(const Context &, Result &);
+};
+
+constexpr Action actions[] = {
+    {"compile", ForCompile, compile},
+    {"info", ForInfo, inspect},
+    {"diff", ForDiff, compare},
+    {"extract", ForExtract, extract},
+    {"disasm", ForDisasm, disassemble},
+    {"patch", ForPatch, patch},
+    {"toolchain", ForCompile, fingerprint},
+};
+
+} // namespace
+
+Session::Session(Options defaults)
+    : defaults(std::move(defaults)), current(new Resources) {
+  variableProblem = llvm::toString(this->defaults.readVariables(variables));
+}
+
+Session::~Session() {
+  if (current.load()->generation == forkGeneration())
+    delete current.load();
+}
+
+/// What a forked child inherits is the parent's: its workers, and locks that
+/// threads which no longer exist may hold. So it is left untouched.
+Resources &Session::resources() {
+  Resources *seen = current.load();
+  if (seen->generation == forkGeneration())
+    return *seen;
+  auto fresh = std::make_unique<Resources>();
+  return current.compare_exchange_strong(seen, fresh.get()) ? *fresh.release()
+                                                            : *seen;
+}
+
+llvm::Expected<Options> Session::effectiveOptions(const Options &given) const {
+  if (!variableProblem.empty())
+    return wrongUsage("{0}", variableProblem);
+  return given.over(defaults);
+}
+
+static llvm::Expected<const Action *> findAction(const Request &request) {
+  const Action *action = llvm::find_if(actions, [&](const Action &known) {
+    return known.name == request.action;
+  });
+  if (action == std::end(actions))
+    return wrongUsage("unknown action '{0}'; choose compile, info, diff, "
+                      "extract, disasm or patch",
+                      printable(request.action));
+  for (const OptionInfo &info : optionTable())
+    if (request.options.has(info.id) && !(info.traits & action->trait))
+      return wrongUsage("{0} does not take --{1}", action->name, info.key);
+  if (request.inputs.empty())
+    return wrongUsage("{0} needs an input", action->name);
+  return action;
+}
+
+Result Session::run(const Request &request) {
+  Result result;
+  auto perform = [&]() -> llvm::Error {
+    KILN_ASSIGN(const Action *action, findAction(request));
+    KILN_ASSIGN(Options options, effectiveOptions(request.options));
+    return action->perform(
+        {request, std::move(options), variables, resources()}, result);
+  };
+  result.fail(perform());
+  if (result.status != Status::Success) {
+    result.artifacts.clear();
+    result.standardOutput.reset();
+  }
+  return result;
+}
+
+} // namespace kiln

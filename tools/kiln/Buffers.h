@@ -1,0 +1,15 @@
+// The buffers that `kiln run` shows after a launch.
+#pragma once
+
+#include "Array.h"
+
+#include "llvm/Support/JSON.h"
+
+namespace kiln {
+
+/// To standard output. `position` is that of the kernel's argument.
+void printBuffer(size_t position, const Array &array);
+
+void writeElements(llvm::json::OStream &json, const Array &array);
+
+} // namespace kiln
