@@ -5,6 +5,7 @@ import statistics
 import subprocess
 import sys
 
+import kiln
 from harness import BUILD, race, show_figure, show_ratio, workload
 from libraries import Kiln
 
@@ -20,9 +21,6 @@ def python() -> None:
     times = [1000 * float(subprocess.check_output(words, env=variables)) for _ in range(22)]
     taken = statistics.median(times[1:])
     show_figure("import kiln", f"{taken:.1f} ms", "under 30 ms", taken < 30)
-
-    sys.path.insert(0, package)
-    import kiln
 
     bare = Kiln({"target": "gfx942"})
     for name in ("tiny", "medium"):

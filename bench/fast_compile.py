@@ -4,13 +4,12 @@ import random
 import re
 import statistics
 import subprocess
-import sys
 from array import array
 from dataclasses import dataclass
 from pathlib import Path
 
+import kiln
 from harness import (
-    BUILD,
     LLVM,
     ROOT,
     kiln_compile,
@@ -41,9 +40,6 @@ class Made:
 
 def make(source: Path, chip: str, fast: bool) -> tuple[dict[str, Made], float]:
     """Compiles and runs each kernel; also gives the compiler's milliseconds."""
-    sys.path.insert(0, str(BUILD / "python"))
-    import kiln
-
     # Without contraction, no choice of the compiler's may change a result.
     flags = "-std=c++20 -O3 -Xclang -disable-llvm-passes -ffp-contract=off -fwrapv -fno-math-errno"
     target = f"--target=amdgcn-amd-amdhsa -mcpu={chip} -nogpulib -fvisibility=protected"

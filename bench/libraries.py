@@ -5,34 +5,28 @@ import os
 import re
 from pathlib import Path
 
-from harness import BUILD, ROOT
-
-HANDLE = ctypes.c_void_p
+from harness import ROOT
+from kiln._library import api, word_array
 
 
 class Kiln:
-    """One session."""
+    """One session of the C API, without the work that the Python package adds to a call."""
 
     def __init__(self, options: dict[str, str]) -> None:
-        self.api = ctypes.CDLL(str(BUILD / "lib" / "libkiln.so"))
-        for name in ("kiln_session_create", "kiln_request_create", "kiln_run"):
-            getattr(self.api, name).restype = HANDLE
-        self.api.kiln_result_error.restype = ctypes.c_char_p
-        words = [word.encode() for pair in options.items() for word in pair]
-        array = (ctypes.c_char_p * (len(words) + 1))(*words, None)
-        self.session = HANDLE(self.api.kiln_session_create(array))
+        self.session = api().session_create(word_array([*options.items()]))
 
     def compile(self, source: bytes) -> None:
-        request = HANDLE(self.api.kiln_request_create(b"compile"))
-        self.api.kiln_request_add_input(request, b"bench", source, ctypes.c_size_t(len(source)))
-        result = HANDLE(self.api.kiln_run(self.session, request))
-        if error := self.api.kiln_result_error(result):
+        library = api()
+        request = library.request_create(b"compile")
+        library.request_add_input(request, b"bench", source, len(source))
+        result = library.run(self.session, request)
+        if error := library.result_error(result):
             raise RuntimeError(error.decode())
-        self.api.kiln_result_destroy(result)
-        self.api.kiln_request_destroy(request)
+        library.result_destroy(result)
+        library.request_destroy(request)
 
     def close(self) -> None:
-        self.api.kiln_session_destroy(self.session)
+        api().session_destroy(self.session)
 
 
 def worker_memory() -> tuple[float, float]:

@@ -43,7 +43,8 @@ config.substitutions.append(("%python", f"{sys.executable} -B"))
 folders = [f"{config.build}/bin", tests / "Helpers", config.llvm_tools, cuda / "bin"]
 folders += [deps / "cuda/bin", deps / "iree/iree/compiler/_mlir_libs"]
 path = os.pathsep.join([*map(str, folders), os.environ["PATH"]])
-config.environment.update(PATH=path, PYTHONPATH=str(tests / "Helpers"), LC_ALL="C.UTF-8")
+packages = f"{tests}/Helpers:{config.build}/python"
+config.environment.update(PATH=path, PYTHONPATH=packages, LC_ALL="C.UTF-8")
 for name in ("CUDA_PATH", "CUDA_HOME", "KILLS"):
     if name in os.environ:
         config.environment[name] = os.environ[name]

@@ -5,7 +5,8 @@ import random
 import re
 from pathlib import Path
 
-from emulated import CHIPS, Device, Fault, assembly, build, fault_of, words
+from emulated import CHIPS, Device, assembly, build, fault_of, words
+from kiln import DeviceError
 from kilntest import case, read, run, write
 
 PRELUDE = '#include "lanes.h"\n'
@@ -214,6 +215,7 @@ def damaged_code_objects_do_no_harm():
             try:
                 device.load(bytes(data)).launch("test", words(64), words(64))
                 outcomes.add("ran")
-            except Fault as fault:
+            # Damage can also change the kernel's name or arguments.
+            except (DeviceError, KeyError, TypeError) as fault:
                 outcomes.add("faulted" if ", lane " in str(fault) else "refused")
     assert outcomes == {"ran", "faulted", "refused"}

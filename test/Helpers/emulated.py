@@ -1,4 +1,4 @@
-"""Runs kernels on the emulator through libkiln, and on the host for comparison."""
+"""Runs kernels on the emulator and on the host for comparison."""
 
 import ctypes
 import random
@@ -6,79 +6,36 @@ import struct
 from array import array
 from pathlib import Path
 
-from kilntest import BUILD, SOURCE, run, write
+import kiln
+from kilntest import SOURCE, run, write
 
 CHIPS = ("gfx90a", "gfx942", "gfx1030", "gfx1100")
 KERNELS = SOURCE / "test/Emulator/Inputs"
-API = ctypes.CDLL(str(BUILD / "lib/libkiln.so"))
-HANDLE, SIZE = ctypes.c_void_p, ctypes.c_size_t
-
-
-class Fault(Exception):
-    pass
-
-
-def call(name, *arguments):
-    function = getattr(API, f"kiln_{name}")
-    function.restype = ctypes.c_char_p
-    if error := function(*arguments):
-        raise Fault(error.decode(errors="replace"))
 
 
 def fault_of(action, *arguments, **options):
     try:
         action(*arguments, **options)
-    except Fault as fault:
+    except kiln.DeviceError as fault:
         return str(fault)
     raise AssertionError(f"no fault from {arguments}")
 
 
-def strings(options):
-    words = [str(word).replace("_", "-").encode() for pair in options.items() for word in pair]
-    return (ctypes.c_char_p * (len(words) + 1))(*words, None)
-
-
 class Device:
     def __init__(self, chip, **options):
-        API.kiln_session_create.restype = HANDLE
-        session = HANDLE(API.kiln_session_create(strings({"timeout": 60, **options})))
-        self.chip, self.handle = chip, HANDLE()
-        call("device_open", session, f"emu:{chip}".encode(), ctypes.byref(self.handle))
-        API.kiln_session_destroy(session)
+        self.chip, self.device = chip, kiln.Device(f"emu:{chip}", **{"timeout": 60, **options})
 
     def load(self, source, **options):
-        """`source` is a path, or the bytes or text themselves."""
-        module = HANDLE()
-        rest = strings(options), ctypes.byref(module)
-        if isinstance(source, Path):
-            call("module_load_file", self.handle, bytes(source), *rest)
-        else:
-            data = source.encode() if isinstance(source, str) else source
-            call("module_load", self.handle, b"test", data, SIZE(len(data)), *rest)
-        return Module(self, module)
+        return Module(self.device.load(source, **options))
 
 
 class Module:
-    def __init__(self, device, handle):
-        self.device, self.handle = device.handle, handle
+    def __init__(self, loaded):
+        self.loaded = loaded
 
-    def __del__(self):
-        API.kiln_module_destroy(self.handle)
-
-    def launch(self, name, *buffers, grid=(1, 1, 1), block=(64, 1, 1), shared=0):
-        """Each argument is an `array`, which is copied there and back."""
-        kernel, addresses = HANDLE(), [ctypes.c_uint64() for _ in buffers]
-        call("module_find_kernel", self.handle, name.encode(), ctypes.byref(kernel))
-        views = [(HANDLE(b.buffer_info()[0]), SIZE(len(b) * b.itemsize)) for b in buffers]
-        for address, (data, size) in zip(addresses, views, strict=True):
-            call("allocate", self.device, size, ctypes.byref(address))
-            call("copy_to_device", self.device, address, data, size)
-        pointers = (HANDLE * len(buffers))(*map(ctypes.addressof, addresses))
-        triple = ctypes.c_uint32 * 3
-        call("launch", kernel, triple(*grid), triple(*block), shared, pointers, SIZE(len(buffers)))
-        for address, (data, size) in zip(addresses, views, strict=True):
-            call("copy_from_device", self.device, data, address, size)
-            call("free", self.device, address)
+    def launch(self, name, *buffers, grid=1, block=64, shared=0):
+        """Each argument is an `array`, of whichever type."""
+        self.loaded[name][grid, block, shared](*(memoryview(one).cast("B") for one in buffers))
 
 
 def words(count, value=0):
@@ -161,7 +118,7 @@ class Reference:
         self.outputs = {}
         while name := self.library.kernelName(index := len(self.outputs)):
             output = self.outputs[name.decode()] = words(self.GROUPS * self.BLOCK * self.SLOTS)
-            buffers = (HANDLE(buffer.buffer_info()[0]) for buffer in (self.input, output))
+            buffers = (ctypes.c_void_p(buffer.buffer_info()[0]) for buffer in (self.input, output))
             self.library.runKernel(index, *buffers)
 
     def draw(self, chance):
@@ -175,7 +132,7 @@ class Reference:
             output = words(len(expected))
             try:
                 module.launch(name, array("I", self.input), output, **shape)
-            except Fault as fault:
+            except kiln.DeviceError as fault:
                 yield str(fault)
                 continue
             if output != expected:

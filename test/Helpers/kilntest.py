@@ -14,7 +14,7 @@ SOURCE, BUILD, WORKLOADS, INPUTS, CUDA, CURRENT_LIBS = (
     for name in ("SOURCE", "BUILD", "WORKLOADS", "INPUTS", "CUDA", "CURRENT_LIBS")
 )
 SQUARE = SOURCE / "examples/square.ll"
-# Assembles for longer than any test waits, in constant memory.
+# Assembles for longer than any test waits.
 ENDLESS = ".rept 20000\n.rept 20000\n.rept 20000\n.set x, 1\n.endr\n.endr\n.endr\ns_endpgm\n"
 
 
