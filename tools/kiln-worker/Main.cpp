@@ -18,21 +18,27 @@
 
 using namespace kiln;
 
+static void dieIfDriverIsGone(int /*signal*/) {
+  int saved = errno;
+  pollfd socket = {workerSocket, POLLRDHUP, 0};
+  // The group includes any ptxas.
+  if (::poll(&socket, 1, 0) > 0)
+    ::kill(-::getpid(), SIGKILL);
+  errno = saved;
+}
+
 /// A compile can take minutes, and its driver may be killed meanwhile.
 static bool exitWithDriver() {
   struct sigaction action = {};
   action.sa_flags = SA_RESTART;
-  action.sa_handler = [](int) {
-    int saved = errno;
-    pollfd socket = {workerSocket, POLLRDHUP, 0};
-    // The group includes any ptxas.
-    if (::poll(&socket, 1, 0) > 0)
-      ::kill(-::getpid(), SIGKILL);
-    errno = saved;
-  };
-  return ::sigaction(SIGIO, &action, nullptr) == 0 &&
-         ::fcntl(workerSocket, F_SETOWN, ::getpid()) == 0 &&
-         ::fcntl(workerSocket, F_SETFL, O_ASYNC) == 0;
+  action.sa_handler = dieIfDriverIsGone;
+  if (::sigaction(SIGIO, &action, nullptr) != 0 ||
+      ::fcntl(workerSocket, F_SETOWN, ::getpid()) != 0 ||
+      ::fcntl(workerSocket, F_SETFL, O_ASYNC) != 0)
+    return false;
+  // No signal tells of a driver that sent its job and died before now.
+  dieIfDriverIsGone(SIGIO);
+  return true;
 }
 
 /// Starts the heap at a huge page, before LLVM's initialisers allocate.
