@@ -21,9 +21,12 @@ llvm::Error Deadline::check() const {
 }
 
 llvm::Error Deadline::waitFor(int descriptor, short events) const {
+  // An idle worker would otherwise wake fifty times a second.
+  int patience =
+      seconds > 0 || cancelled ? static_cast<int>(checkInterval.count()) : -1;
   while (true) {
     pollfd request = {descriptor, events, 0};
-    int ready = ::poll(&request, 1, static_cast<int>(checkInterval.count()));
+    int ready = ::poll(&request, 1, patience);
     if (ready < 0 && errno != EINTR)
       return fail("cannot wait: {0}", lastError());
     KILN_TRY(check());

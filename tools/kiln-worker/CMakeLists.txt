@@ -4,14 +4,16 @@ list(TRANSFORM unused REPLACE ".+" "UNUSED_BACK_END(\\0)\n")
 list(JOIN unused "" unused)
 file(CONFIGURE OUTPUT UnusedBackEnds.def CONTENT "${unused}")
 
-add_library(kiln-worker-core OBJECT Perform.cpp RegisterAliases.cpp
-  UnusedBackEnds.cpp)
+add_library(kiln-worker-core OBJECT LlvmOptions.cpp Perform.cpp
+  RegisterAliases.cpp SmallBlocks.cpp UnusedBackEnds.cpp)
 target_include_directories(kiln-worker-core PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_compile_options(kiln-worker-core PUBLIC -fno-exceptions)
 target_link_libraries(kiln-worker-core PUBLIC kilnCodegen kilnMLIR
   kilnDisassembly)
 # At a fixed address, the start applies no relocations.
 target_link_options(kiln-worker-core INTERFACE -no-pie LINKER:--strip-debug
+  LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=aligned_alloc,--wrap=free
+  LINKER:--wrap=_ZN4llvm2cl25ResetAllOptionOccurrencesEv
   LINKER:--wrap=_ZNK4llvm14MCRegisterInfo18getCachedAliasesOfENS_10MCRegisterE)
 
 add_library(kiln-worker-main OBJECT Main.cpp LastWords.cpp)

@@ -1,0 +1,127 @@
+// Takes the place of malloc for small blocks, by the linker's --wrap. LLVM asks
+// for tens of thousands in a small compile. Blocks of one size lie together
+// without headers, and a freed one is the next to be handed out. That saves a
+// twentieth of a warm compile; tcmalloc saves less, and mimalloc nothing.
+
+#include <atomic>
+#include <cstdint>
+#include <cstring>
+#include <new>
+#include <sys/mman.h>
+#include <utility>
+
+constexpr size_t granule = 16;
+constexpr size_t largestBlock = 1024;
+constexpr size_t chunkSize = 16 << 10;
+constexpr size_t hugePage = 2 << 20;
+/// Once it is used up, malloc serves all.
+constexpr size_t arenaSize = 128 << 20;
+
+namespace {
+struct FreeBlock {
+  FreeBlock *next;
+};
+struct SizeClass {
+  FreeBlock *freed;
+  /// What is left of its newest chunk.
+  char *unused;
+  size_t unusedBytes;
+};
+} // namespace
+
+// The loader does not align further than a page.
+static char storage[arenaSize + hugePage];
+static std::atomic<size_t> chunksTaken;
+static uint16_t blockSizeOfChunk[arenaSize / chunkSize];
+static thread_local SizeClass classes[(largestBlock / granule) + 1];
+
+static char *arena() {
+  return &storage[-reinterpret_cast<uintptr_t>(storage) % hugePage];
+}
+
+/// 0 for a block of malloc's, and for null.
+static size_t sizeOf(const void *block) {
+  uintptr_t offset =
+      reinterpret_cast<uintptr_t>(block) - reinterpret_cast<uintptr_t>(arena());
+  return offset < arenaSize ? blockSizeOfChunk[offset / chunkSize] : 0;
+}
+
+[[gnu::noinline]] static bool addChunk(SizeClass &own, size_t blockSize) {
+  size_t chunk = chunksTaken++;
+  if (chunk >= arenaSize / chunkSize)
+    return false;
+  if (chunk == 0)
+    ::madvise(arena(), arenaSize, MADV_HUGEPAGE);
+  blockSizeOfChunk[chunk] = blockSize;
+  own.unused = arena() + (chunk * chunkSize);
+  own.unusedBytes = chunkSize;
+  return true;
+}
+
+// NOLINTBEGIN(misc-use-internal-linkage): the linker refers to them.
+void *realMalloc(size_t size) asm("__real_malloc");
+void *realCalloc(size_t count, size_t size) asm("__real_calloc");
+void *realRealloc(void *block, size_t size) asm("__real_realloc");
+void *realAlignedAlloc(size_t alignment,
+                       size_t size) asm("__real_aligned_alloc");
+void realFree(void *block) asm("__real_free");
+
+void *allocate(size_t size) asm("__wrap_malloc");
+void *allocateZeroed(size_t count, size_t size) asm("__wrap_calloc");
+void *reallocate(void *block, size_t size) asm("__wrap_realloc");
+void *allocateAligned(size_t alignment,
+                      size_t size) asm("__wrap_aligned_alloc");
+void release(void *block) asm("__wrap_free");
+// NOLINTEND(misc-use-internal-linkage)
+
+void *allocate(size_t size) {
+  if (size == 0 || size > largestBlock)
+    return realMalloc(size);
+  size_t granules = (size + granule - 1) / granule;
+  SizeClass &own = classes[granules];
+  if (FreeBlock *block = own.freed) {
+    own.freed = block->next;
+    __builtin_prefetch(own.freed, /*rw=*/1);
+    return block;
+  }
+  size_t blockSize = granules * granule;
+  if (own.unusedBytes < blockSize && !addChunk(own, blockSize))
+    return realMalloc(size);
+  own.unusedBytes -= blockSize;
+  return std::exchange(own.unused, own.unused + blockSize);
+}
+
+void release(void *block) {
+  size_t size = sizeOf(block);
+  if (size == 0)
+    return realFree(block);
+  FreeBlock *&freed = classes[size / granule].freed;
+  freed = new (block) FreeBlock{freed};
+}
+
+void *allocateZeroed(size_t count, size_t size) {
+  if (count > largestBlock || size > largestBlock ||
+      count * size > largestBlock)
+    return realCalloc(count, size);
+  void *block = allocate(count * size);
+  return block ? std::memset(block, 0, count * size) : nullptr;
+}
+
+void *reallocate(void *block, size_t size) {
+  size_t oldSize = sizeOf(block);
+  if (oldSize == 0)
+    return realRealloc(block, size);
+  if (size <= oldSize)
+    return block;
+  void *larger = allocate(size);
+  if (larger) {
+    std::memcpy(larger, block, oldSize);
+    release(block);
+  }
+  return larger;
+}
+
+void *allocateAligned(size_t alignment, size_t size) {
+  return alignment <= granule ? allocate(size)
+                              : realAlignedAlloc(alignment, size);
+}
