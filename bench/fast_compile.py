@@ -6,12 +6,12 @@ import statistics
 import subprocess
 from array import array
 from dataclasses import dataclass
-from pathlib import Path
 
 import kiln
 from harness import (
     LLVM,
     ROOT,
+    Word,
     kiln_compile,
     mlir_opt,
     race,
@@ -21,10 +21,13 @@ from harness import (
 )
 
 KERNELS = ROOT / "test/Emulator/Inputs"
-SOURCES = {
-    "tuning": ROOT / "bench/workloads/src/unrolled.cpp",
-    "unseen, ordinary": KERNELS / "kernels.cpp",
-    "unseen, large": ROOT / "bench/workloads/src/unseen.cpp",
+UNSEEN = ROOT / "bench/workloads/src/unseen.cpp"
+# A source, then options for clang.
+SOURCES: dict[str, tuple[Word, ...]] = {
+    "tuning": (ROOT / "bench/workloads/src/unrolled.cpp",),
+    "unseen, ordinary": (KERNELS / "kernels.cpp",),
+    "unseen, large": (UNSEEN,),
+    "unseen, with scattered stores": (UNSEEN, "-DSCATTERED"),
 }
 CHIPS = ("gfx90a", "gfx1100")
 
@@ -38,19 +41,19 @@ class Made:
     output: bytes
 
 
-def make(source: Path, chip: str, fast: bool) -> tuple[dict[str, Made], float]:
+def make(source: tuple[Word, ...], chip: str, fast: bool) -> tuple[dict[str, Made], float]:
     """Compiles and runs each kernel; also gives the compiler's milliseconds."""
     # Without contraction, no choice of the compiler's may change a result.
     flags = "-std=c++20 -O3 -Xclang -disable-llvm-passes -ffp-contract=off -fwrapv -fno-math-errno"
     target = f"--target=amdgcn-amd-amdhsa -mcpu={chip} -nogpulib -fvisibility=protected"
     clang = [str(LLVM / "clang++"), *f"{flags} {target} -emit-llvm -c -o -".split(), f"-I{KERNELS}"]
-    bitcode = subprocess.check_output([*clang, source])
+    bitcode = subprocess.check_output([*clang, *source])
     result = kiln.compile(bitcode, target=chip, fast_compile=fast, keep_stages=True)
     module, assembly = kiln.Device(f"emu:{chip}").load(result), str(result.stages["asm"])
     given = random.Random(1).randbytes(4 * 4096)
     made = {}
     for name, kernel in result.kernels.items():
-        output = array("I", bytes(4 * 256 * 32))
+        output = array("I", bytes(4 * 512 * 256))
         module[name][2, 128](array("I", given), output)
         body = assembly.partition(f"\n{name}:")[2].partition(".amdhsa_kernel")[0]
         assert kernel.occupancy and any(output), name
@@ -62,6 +65,10 @@ def make(source: Path, chip: str, fast: bool) -> tuple[dict[str, Made], float]:
             output.tobytes(),
         )
     return made, sum(result.timings.values())
+
+
+def keeps_resources(usual: Made, quick: Made) -> bool:
+    return quick.waves == usual.waves and quick.spills <= usual.spills
 
 
 def show_cost(what: str, pairs: list[tuple[Made, Made]], speed: float) -> None:
@@ -83,7 +90,7 @@ def fast() -> None:
     ours, peer = race([kiln_compile(large, "--no-cache", "--fast-compile"), mlir_opt(large)], 15)
     show_ratio("large --fast-compile", ours, "mlir-opt", peer, 2)
 
-    everything = []
+    unseen, wrong = [], 0
     for kind, source in SOURCES.items():
         for chip in CHIPS:
             (usual, usual_time), (quick, quick_time) = (
@@ -91,10 +98,8 @@ def fast() -> None:
             )
             pairs = [(usual[name], quick[name]) for name in usual]
             show_cost(f"{kind}, {chip}", pairs, usual_time / quick_time)
-            everything += pairs if kind.startswith("unseen") else []
-    kept = statistics.mean(a.waves == b.waves and b.spills <= a.spills for a, b in everything)
-    show_figure("same occupancy, no new spills", f"{kept:.1%}", "95%", kept >= 0.95)
-    no_worse = statistics.mean(a.waves <= b.waves and b.spills <= a.spills for a, b in everything)
-    print(f"no lower occupancy, no new spills: {no_worse:.1%}")
-    wrong = sum(a.output != b.output for a, b in everything)
+            unseen += pairs if kind.startswith("unseen") else []
+            wrong += sum(a.output != b.output for a, b in pairs)
+    kept = statistics.mean(keeps_resources(*pair) for pair in unseen)
+    show_figure("unseen: same occupancy, no new spills", f"{kept:.1%}", "95%", kept >= 0.95)
     show_figure("results that differ, emulated", str(wrong), "0", wrong == 0)

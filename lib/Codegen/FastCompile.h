@@ -1,18 +1,29 @@
-// What --fast-compile leaves out. Compile time grows faster than the length of
-// a basic block, so only functions with a long block give up any pass that
-// matters on a GPU. docs/performance.md has what that costs.
+// What --fast-compile leaves out. A function gives up a pass that matters on a
+// GPU only where that pass would be slow. docs/performance.md has the cost.
 #pragma once
 
-#include "llvm/ADT/StringSet.h"
+#include "llvm/ADT/StringMap.h"
 #include "llvm/IR/OptBisect.h"
 #include "llvm/IR/PassInstrumentation.h"
 #include "llvm/Support/CommandLine.h"
+
+#include <list>
 
 namespace llvm {
 class Module;
 }
 
 namespace kiln {
+
+/// What makes a function slow to compile. Each includes those before it.
+enum class Burden : uint8_t {
+  None,
+  LongBlock,
+  /// Many stores whose distances are no constants, as in the result of a matrix
+  /// product. LLVM reasons about each pair of their addresses, in several
+  /// passes.
+  ScatteredStores,
+};
 
 /// Sets options of LLVM's while it lives, unless --mllvm has set them.
 class ScopedLlvmOptions {
@@ -47,9 +58,10 @@ public:
 private:
   llvm::LLVMContext &context;
   llvm::OptPassGate &previous;
-  /// As the pass manager describes them.
-  llvm::StringSet<> longFunctions;
-  mutable std::optional<ScopedLlvmOptions> limits;
+  /// By function, as the pass manager describes it.
+  llvm::StringMap<Burden> burdens;
+  mutable Burden limitedFor = Burden::None;
+  mutable std::list<ScopedLlvmOptions> limits;
 };
 
 } // namespace kiln

@@ -3,9 +3,20 @@
 
 import re
 
-from kilntest import WORKLOADS, Library, case, run
+from kilntest import SOURCE, WORKLOADS, Library, case, run, write
 
 LARGE, MEDIUM = WORKLOADS / "large.amd.mlir", WORKLOADS / "medium.amd.mlir"
+LONG_BLOCK = """#include "gpu.h"
+KERNEL powers(G float *__restrict out, const G float *in) {
+#pragma unroll
+  for (int i = 0; i < 64; ++i) {
+    float x = in[TID * 64 + i], y = x;
+#pragma unroll
+    for (int step = 0; step < 60; ++step) y = y * x + x;
+    out[TID * 64 + i] = y;
+  }
+}
+"""
 
 
 def assembly(source, *options):
@@ -13,10 +24,17 @@ def assembly(source, *options):
 
 
 @case
-def only_a_long_block_gives_up_vectorisation():
+def only_scattered_stores_cost_a_long_block_its_vectorisation():
     assert "v_pk_fma_f32" in assembly(LARGE)
     assert "v_pk_fma_f32" not in assembly(LARGE, "--fast-compile")
     assert assembly(MEDIUM, "--fast-compile") == assembly(MEDIUM)
+
+    # These stores are at constant distances.
+    source = write("long.cpp", LONG_BLOCK)
+    target = ("--target=amdgcn-amd-amdhsa", "-mcpu=gfx90a", "-nogpulib")
+    unoptimised = ("-O3", "-Xclang", "-disable-llvm-passes", "-S", "-emit-llvm")
+    run("clang++", *target, *unoptimised, f"-I{SOURCE}/bench/workloads/src", source)
+    assert assembly("long.ll", "--fast-compile").count("v_pk_fma_f32") == 64 * 60 / 2
 
 
 @case
