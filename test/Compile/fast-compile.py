@@ -8,12 +8,13 @@ from kilntest import SOURCE, WORKLOADS, Library, case, run, write
 LARGE, MEDIUM = WORKLOADS / "large.amd.mlir", WORKLOADS / "medium.amd.mlir"
 LONG_BLOCK = """#include "gpu.h"
 KERNEL powers(G float *__restrict out, const G float *in) {
+  G float *row = out + TID * 64;
 #pragma unroll
   for (int i = 0; i < 64; ++i) {
     float x = in[TID * 64 + i], y = x;
 #pragma unroll
     for (int step = 0; step < 60; ++step) y = y * x + x;
-    out[TID * 64 + i] = y;
+    row[i] = y;
   }
 }
 """
@@ -29,7 +30,7 @@ def only_scattered_stores_cost_a_long_block_its_vectorisation():
     assert "v_pk_fma_f32" not in assembly(LARGE, "--fast-compile")
     assert assembly(MEDIUM, "--fast-compile") == assembly(MEDIUM)
 
-    # These stores are at constant distances.
+    # These stores are all one pointer plus a constant.
     source = write("long.cpp", LONG_BLOCK)
     target = ("--target=amdgcn-amd-amdhsa", "-mcpu=gfx90a", "-nogpulib")
     unoptimised = ("-O3", "-Xclang", "-disable-llvm-passes", "-S", "-emit-llvm")
