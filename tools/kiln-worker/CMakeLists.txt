@@ -12,7 +12,8 @@ target_link_libraries(kiln-worker-core PUBLIC kilnCodegen kilnMLIR
   kilnDisassembly)
 # At a fixed address, the start applies no relocations.
 target_link_options(kiln-worker-core INTERFACE -no-pie LINKER:--strip-debug
-  LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=aligned_alloc,--wrap=free
+  LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc
+  LINKER:--wrap=aligned_alloc,--wrap=free
   LINKER:--wrap=_ZN4llvm2cl25ResetAllOptionOccurrencesEv
   LINKER:--wrap=_ZNK4llvm14MCRegisterInfo18getCachedAliasesOfENS_10MCRegisterE)
 
