@@ -80,7 +80,7 @@ def cuda_library(library: Path) -> None:
     show_figure(f"{library.name}, agreeing", agreeing, "all", bool(ours) and ours == theirs)
     info = (KILN, "info", library)
     peer = command(cuobjdump, "-res-usage", library)
-    times = race([command(*info), command(*info, "--json"), peer], 7)
+    times = race([command(*info), command(*info, "--json"), peer], 21)
     show_ratio(library.name, times[0], "cuobjdump", times[2], 3)
     show_ratio(f"{library.name}, --json with PTX", times[1], "cuobjdump", times[2])
 

@@ -20,7 +20,7 @@ from harness import (
 )
 from libraries import Comgr, Kiln, for_older_llvm, worker_memory
 
-ROUNDS = {"tiny": 41, "medium": 31, "large": 15}
+ROUNDS = {"tiny": 41, "medium": 31, "large": 21}
 
 
 def amd() -> None:
@@ -113,11 +113,11 @@ def warm_comgr() -> None:
         return
     ocml = ["-Xclang", "-mlink-builtin-bitcode", "-Xclang", f"{tool_path('AMD device')}/ocml.bc"]
     kiln = Kiln({"no-cache": "1", "target": "gfx90a"})
-    for name, goal in (("tiny", 2.5), ("medium", 1)):
+    for name, goal, rounds in (("tiny", 2.5, 601), ("medium", 1, 101)):
         source = for_older_llvm(workload(f"{name}.amd.ll").read_text())
         libraries = ocml + library_constants() if b"__ocml" in source else []
         comgr = Comgr("gfx90a", ["-O3", "-nogpulib", "-mcode-object-version=5", *libraries])
-        times = race([partial(kiln.compile, source), partial(comgr.compile, source)], 61)
+        times = race([partial(kiln.compile, source), partial(comgr.compile, source)], rounds)
         show_ratio(f"{name}, LLVM IR", times[0], "comgr", times[1], goal)
     kiln.close()
 

@@ -87,7 +87,7 @@ def show_cost(what: str, pairs: list[tuple[Made, Made]], speed: float) -> None:
 def fast() -> None:
     """--fast-compile."""
     large = workload("large.amd.mlir")
-    ours, peer = race([kiln_compile(large, "--no-cache", "--fast-compile"), mlir_opt(large)], 15)
+    ours, peer = race([kiln_compile(large, "--no-cache", "--fast-compile"), mlir_opt(large)], 41)
     show_ratio("large --fast-compile", ours, "mlir-opt", peer, 2)
 
     unseen, wrong = [], 0

@@ -52,7 +52,9 @@ std::optional<std::string> readAll(int descriptor) {
   if (::fstat(descriptor, &status) != 0)
     return std::nullopt;
   bool regular = S_ISREG(status.st_mode);
-  std::string bytes(regular ? status.st_size + 1 : 4096, '\0');
+  // The files of /proc claim to be empty.
+  std::string bytes(regular && status.st_size ? status.st_size + 1 : 4096,
+                    '\0');
   size_t size = 0;
   while (true) {
     if (size == bytes.size()) {
