@@ -10,8 +10,10 @@ target_include_directories(kiln-worker-core PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_compile_options(kiln-worker-core PUBLIC -fno-exceptions)
 target_link_libraries(kiln-worker-core PUBLIC kilnCodegen kilnMLIR
   kilnDisassembly)
-# At a fixed address, the start applies no relocations.
+# At a fixed address, the start applies no relocations. With addresses aligned
+# as the file's offsets are, Linux maps more of its cache on each fault.
 target_link_options(kiln-worker-core INTERFACE -no-pie LINKER:--strip-debug
+  LINKER:-z,max-page-size=0x200000
   LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc
   LINKER:--wrap=aligned_alloc,--wrap=free
   LINKER:--wrap=_ZN4llvm2cl25ResetAllOptionOccurrencesEv
