@@ -65,7 +65,9 @@ static llvm::Error explainFailure(StringRef printed) {
 /// lld renames a temporary file to its output, unless that is standard output.
 static llvm::Expected<Blob> runLld(std::vector<std::string> arguments,
                                    JobResult &result) {
-  KILN_ASSIGN(Descriptor output, createMemoryFile());
+  // Kept for the next link, since emptying a file is quicker than making one.
+  static Descriptor output;
+  KILN_TRY(refillMemoryFile(output));
   Descriptor standardOutput(::dup(STDOUT_FILENO));
   llvm::outs().flush();
   if (!standardOutput || ::dup2(output.get(), STDOUT_FILENO) < 0)
@@ -144,7 +146,10 @@ llvm::Error linkCodeObject(Compilation &compilation) {
     arguments.push_back("--script=" + descriptorPath(script.get()));
     inputs.push_back(std::move(script));
   }
-  for (const Blob &object : objects) {
+  static Descriptor firstInput; // Kept, as the output is.
+  KILN_TRY(refillMemoryFile(firstInput, objects[0].str()));
+  arguments.push_back(descriptorPath(firstInput.get()));
+  for (const Blob &object : llvm::drop_begin(objects)) {
     KILN_ASSIGN(Descriptor input, createMemoryFile(object.str()));
     arguments.push_back(descriptorPath(input.get()));
     inputs.push_back(std::move(input));

@@ -101,11 +101,19 @@ std::optional<FileStamp> stampOf(const std::string &path) {
 }
 
 llvm::Expected<Descriptor> createMemoryFile(llvm::StringRef bytes) {
-  Descriptor file(::memfd_create("kiln", MFD_CLOEXEC));
-  if (!file || !writeAll(file.get(), bytes) ||
-      ::lseek(file.get(), 0, SEEK_SET) != 0)
-    return fail("cannot create a file in memory: {0}", lastError());
+  Descriptor file;
+  KILN_TRY(refillMemoryFile(file, bytes));
   return file;
+}
+
+llvm::Error refillMemoryFile(Descriptor &file, llvm::StringRef bytes) {
+  if (!file)
+    file = Descriptor(::memfd_create("kiln", MFD_CLOEXEC));
+  auto rewind = [&] { return ::lseek(file.get(), 0, SEEK_SET) == 0; };
+  if (!file || !rewind() || !writeAll(file.get(), bytes) || !rewind() ||
+      ::ftruncate(file.get(), static_cast<off_t>(bytes.size())) != 0)
+    return fail("cannot create a file in memory: {0}", lastError());
+  return llvm::Error::success();
 }
 
 std::string descriptorPath(int descriptor) {

@@ -51,6 +51,8 @@ std::optional<FileStamp> stampOf(const std::string &path);
 
 /// A file without a name that holds `bytes`.
 llvm::Expected<Descriptor> createMemoryFile(llvm::StringRef bytes = "");
+/// The same, but in `file` if that is open, which is quicker.
+llvm::Error refillMemoryFile(Descriptor &file, llvm::StringRef bytes = "");
 /// The path under which a process opens one of its own descriptors.
 std::string descriptorPath(int descriptor);
 
