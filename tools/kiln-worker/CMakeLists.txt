@@ -5,7 +5,7 @@ list(JOIN unused "" unused)
 file(CONFIGURE OUTPUT UnusedBackEnds.def CONTENT "${unused}")
 
 add_library(kiln-worker-core OBJECT LlvmOptions.cpp Perform.cpp
-  RegisterAliases.cpp SmallBlocks.cpp UnusedBackEnds.cpp)
+  RegisterAliases.cpp SmallBlocks.cpp UnusedBackEnds.cpp UsedRegisters.cpp)
 target_include_directories(kiln-worker-core PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_compile_options(kiln-worker-core PUBLIC -fno-exceptions)
 target_link_libraries(kiln-worker-core PUBLIC kilnCodegen kilnMLIR
@@ -17,6 +17,7 @@ target_link_options(kiln-worker-core INTERFACE -no-pie LINKER:--strip-debug
   LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc
   LINKER:--wrap=aligned_alloc,--wrap=free
   LINKER:--wrap=_ZN4llvm2cl25ResetAllOptionOccurrencesEv
+  LINKER:--wrap=_ZNK4llvm14SIRegisterInfo18getNumUsedPhysRegsERKNS_19MachineRegisterInfoERKNS_19TargetRegisterClassEb
   LINKER:--wrap=_ZNK4llvm14MCRegisterInfo18getCachedAliasesOfENS_10MCRegisterE)
 
 add_library(kiln-worker-main OBJECT Main.cpp LastWords.cpp)
