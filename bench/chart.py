@@ -21,7 +21,8 @@ def draw(ratios: list[Ratio]) -> str:
     marks = []
     for index, entry in enumerate(ratios):
         y = TOP + ROW * (index + 1)
-        end = x(max(entry.ratio, entry.goal or 1))
+        low, high = entry.span
+        end = x(max(high, entry.goal or 1))
         missed = entry.goal is not None and entry.ratio < entry.goal
         if index == 0 or entry.group != ratios[index - 1].group:
             marks.append(f'<text x="8" y="{y}" class="group">{escape(entry.group)}</text>')
@@ -30,7 +31,8 @@ def draw(ratios: list[Ratio]) -> str:
             f'<tspan fill="#777"> / {escape(entry.peer)}</tspan></text>',
             f'<rect x="{LEFT}" y="{y - 11}" width="{x(entry.ratio) - LEFT}" height="14" '
             f'fill="{"#d08a2c" if missed else "#3b76b5"}"/>',
-            f'<text x="{end + 6}" y="{y}">{entry.ratio:.1f}x</text>',
+            f'<path d="M{x(low)} {y - 4}H{x(high)}" stroke="#9cc" stroke-width="4"/>',
+            f'<text x="{end + 6}" y="{y}">{entry.ratio:#.3g}x</text>',
         ]
         if entry.goal:
             marks.append(f'<path d="M{x(entry.goal)} {y - 13}v18" stroke="#111" stroke-width="2"/>')
@@ -40,7 +42,7 @@ def draw(ratios: list[Ratio]) -> str:
         f'<text x="{x(tick)}" y="{TOP}" class="middle">{tick}x</text>'
         for tick in ticks
     ]
-    title = "Times as fast as the peer, by wall time (log scale); a black mark is the goal"
+    title = "Times as fast as the peer (log scale). Pale: the range of the runs. Black: the goal."
     return "\n".join(
         [
             f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}">',

@@ -26,6 +26,8 @@ class Ratio:
     peer: str
     ratio: float
     goal: float | None
+    # The lowest and the highest of several runs.
+    span: tuple[float, float]
     group: str = ""
 
 
@@ -71,10 +73,14 @@ def verdict(met: bool) -> str:
     return "met" if met else "MISSED"
 
 
+def judge(ratio: float, goal: float | None) -> str:
+    return f"  goal {goal:g}x {verdict(ratio >= goal)}" if goal else ""
+
+
 def show_ratio(what: str, kiln: float, peer: str, other: float, goal: float | None = None) -> None:
     ratio = other / kiln
-    RATIOS.append(Ratio(what.strip(), peer, ratio, goal))
-    judged = f"  goal {goal:g}x {verdict(ratio >= goal)}" if goal else ""
+    RATIOS.append(Ratio(what.strip(), peer, ratio, goal, (ratio, ratio)))
+    judged = judge(ratio, goal)
     print(f"{what:<34}{kiln:9.2f} ms  {peer:<22}{other:9.2f} ms {ratio:6.2f}x{judged}", flush=True)
 
 

@@ -3,6 +3,9 @@
 import argparse
 import os
 import shutil
+import statistics
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import chart
@@ -12,7 +15,7 @@ from caching import batch, cache
 from compiling import amd, memory, nvidia, server, warm
 from emulation import emulation
 from fast_compile import fast
-from harness import RATIOS, WORK, prepare
+from harness import RATIOS, WORK, Ratio, judge, prepare
 from scaling import scale
 from sources import hip
 
@@ -20,25 +23,52 @@ COMPILING = (amd, server, nvidia, warm, fast, cache, hip, memory, batch, scale)
 GROUPS = {group.__name__: group for group in (*COMPILING, binaries, emulation, python)}
 
 
+def run_once(groups: list[str]) -> list[Ratio]:
+    shutil.rmtree(WORK, ignore_errors=True)
+    prepare()
+    ratios = []
+    for name in groups:
+        print(f"\n{name}: {GROUPS[name].__doc__}")
+        GROUPS[name]()
+        ratios += [replace(ratio, group=name) for ratio in RATIOS]
+        RATIOS.clear()
+    return ratios
+
+
+def middle_of(runs: Sequence[Ratio]) -> Ratio:
+    values = [run.ratio for run in runs]
+    return replace(runs[0], ratio=statistics.median(values), span=(min(values), max(values)))
+
+
+def show_medians(ratios: list[Ratio], runs: int) -> None:
+    print(f"\nThe median of {runs} runs, and their range.")
+    for entry in ratios:
+        low, high = entry.span
+        print(
+            f"{entry.group:<10}{entry.what:<34}{entry.peer:<22}{entry.ratio:6.2f}x "
+            f"({low:.2f} to {high:.2f}){judge(entry.ratio, entry.goal)}"
+        )
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(prog="bench/run", description="Runs kiln beside its peers.")
     parser.add_argument("groups", nargs="*", metavar="GROUP", help=f"any of: {', '.join(GROUPS)}")
     parser.add_argument("--chart", type=Path, metavar="FILE", help="draw the ratios as SVG")
+    parser.add_argument("--runs", type=int, default=1, metavar="N", help="repeat, and give medians")
     arguments = parser.parse_args()
+    if arguments.runs < 1:
+        parser.error("--runs must be at least 1")
     chosen = arguments.groups or list(GROUPS)
     if unknown := set(chosen) - set(GROUPS):
         parser.error(f"unknown group: {', '.join(unknown)}")
     for name in [name for name in os.environ if name.startswith("KILN_")]:
         del os.environ[name]
-    shutil.rmtree(WORK, ignore_errors=True)
     os.environ["KILN_CACHE_DIR"] = str(WORK / "cache")
-    prepare()
-    for name in chosen:
-        print(f"\n{name}: {GROUPS[name].__doc__}")
-        GROUPS[name]()
-        for ratio in RATIOS:
-            ratio.group = ratio.group or name
-    if arguments.chart and (ahead := [ratio for ratio in RATIOS if ratio.goal or ratio.ratio >= 1]):
+    runs = [run_once(chosen) for _ in range(arguments.runs)]
+    ratios = [middle_of(same) for same in zip(*runs, strict=True)]
+    if arguments.runs > 1:
+        show_medians(ratios, arguments.runs)
+    if arguments.chart and (ahead := [ratio for ratio in ratios if ratio.goal or ratio.ratio >= 1]):
         arguments.chart.write_text(chart.draw(ahead))
 
 
