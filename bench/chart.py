@@ -28,7 +28,7 @@ def draw(ratios: list[Ratio]) -> str:
             marks.append(f'<text x="8" y="{y}" class="group">{escape(entry.group)}</text>')
         marks += [
             f'<text x="{LEFT - 8}" y="{y}" class="end">{escape(entry.what)}'
-            f'<tspan fill="#777"> / {escape(entry.peer)}</tspan></text>',
+            f'<tspan fill="#777">&#160;/ {escape(entry.peer)}</tspan></text>',
             f'<rect x="{LEFT}" y="{y - 11}" width="{x(entry.ratio) - LEFT}" height="14" '
             f'fill="{"#d08a2c" if missed else "#3b76b5"}"/>',
             f'<path d="M{x(low)} {y - 4}H{x(high)}" stroke="#9cc" stroke-width="4"/>',

@@ -1,10 +1,12 @@
 """The benchmarks. Run them with bench/run."""
 
 import argparse
+import multiprocessing
 import os
 import shutil
 import statistics
 from collections.abc import Sequence
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
@@ -23,15 +25,20 @@ COMPILING = (amd, server, nvidia, warm, fast, cache, hip, memory, batch, scale)
 GROUPS = {group.__name__: group for group in (*COMPILING, binaries, emulation, python)}
 
 
+def run_group(name: str) -> list[Ratio]:
+    print(f"\n{name}: {GROUPS[name].__doc__}", flush=True)
+    GROUPS[name]()
+    return [replace(ratio, group=name) for ratio in RATIOS]
+
+
 def run_once(groups: list[str]) -> list[Ratio]:
     shutil.rmtree(WORK, ignore_errors=True)
     prepare()
     ratios = []
     for name in groups:
-        print(f"\n{name}: {GROUPS[name].__doc__}")
-        GROUPS[name]()
-        ratios += [replace(ratio, group=name) for ratio in RATIOS]
-        RATIOS.clear()
+        # In a new process, a group finds no worker or cached result that another left.
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+            ratios += process.submit(run_group, name).result()
     return ratios
 
 
