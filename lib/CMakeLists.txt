@@ -12,18 +12,20 @@ find_library(KILN_LZ4 NAMES liblz4.a lz4 REQUIRED)
 
 kiln_library(Support LLVMThin)
 kiln_library(Target kilnSupport)
+kiln_library(IrText kilnSupport)
 kiln_library(Job kilnTarget)
 kiln_library(Binary kilnJob ${KILN_LZ4})
 kiln_library(Cache kilnSupport ${KILN_HIREDIS})
 kiln_library(Workers kilnJob)
 kiln_library(Driver kilnWorkers kilnBinary kilnCache)
 kiln_library(FrontEnd kilnDriver)
-kiln_library(Compile kilnFrontEnd)
+kiln_library(Compile kilnFrontEnd kilnIrText)
 kiln_library(Inspect kilnCompile)
 kiln_library(Patch kilnInspect)
 kiln_library(Session kilnPatch)
 kiln_library(Runtime kilnSession)
-kiln_library(Codegen kilnBinary LLVMCompiler)
+kiln_library(Codegen kilnDisassembly kilnIrText LLVMCompiler)
+kiln_library(UsersLlvm kilnCodegen)
 kiln_library(MLIR kilnJob LLVMCompiler)
 kiln_library(Decoding kilnTarget)
 kiln_library(Disassembly kilnBinary kilnDecoding LLVMCompiler)
@@ -34,13 +36,14 @@ set(headers <llvm/ADT/StringExtras.h>
   <llvm/Support/FileSystem.h> <llvm/Object/ELF.h> <chrono> <map> <mutex>)
 set(KILN_COMMON_HEADERS ${headers} PARENT_SCOPE)
 target_precompile_headers(kilnSupport PRIVATE ${headers})
-foreach(folder Target Job Binary Cache Workers Driver FrontEnd Compile Inspect
-    Patch Session Runtime Decoding Disassembly)
+foreach(folder Target IrText Job Binary Cache Workers Driver FrontEnd Compile
+    Inspect Patch Session Runtime Decoding Disassembly)
   target_precompile_headers(kiln${folder} REUSE_FROM kilnSupport)
 endforeach()
 target_precompile_headers(kilnCodegen PRIVATE <llvm/IR/Module.h>
   <llvm/IR/Instructions.h> <llvm/Object/ELF.h> <llvm/Support/FormatVariadic.h>
   <llvm/Support/JSON.h> <llvm/Target/TargetMachine.h>)
+target_precompile_headers(kilnUsersLlvm REUSE_FROM kilnCodegen)
 target_precompile_headers(kilnMLIR PRIVATE <mlir/Dialect/GPU/IR/GPUDialect.h>
   <mlir/Dialect/LLVMIR/NVVMDialect.h> <mlir/Dialect/LLVMIR/ROCDLDialect.h>
   <mlir/Pass/PassManager.h>)

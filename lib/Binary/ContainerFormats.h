@@ -36,8 +36,8 @@ llvm::Expected<std::string> rebuildHostElf(const Container &file,
 llvm::Expected<std::string> rebuildBundle(const Container &bundle,
                                           const Contents &contents);
 std::string rebuildFatbin(const Container &fatbin, const Contents &contents);
-std::string rebuildOffloadBinary(const Container &binary,
-                                 llvm::StringRef image);
+llvm::Expected<std::string> rebuildOffloadBinary(const Container &binary,
+                                                 const Contents &contents);
 
 bool isIree(llvm::StringRef bytes);
 /// The target in a bundle's entry ID; empty for the host's.

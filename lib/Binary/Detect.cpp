@@ -81,10 +81,39 @@ static Format detectLine(StringRef line) {
   return Format::Unknown;
 }
 
-static Format detectText(StringRef source) {
-  for (StringRef line : llvm::split(source, '\n'))
-    if (Format format = detectLine(line.ltrim()); format != Format::Unknown)
-      return format;
+/// Takes the next line that has code, without any comment of C's before that.
+static StringRef takeCodeLine(StringRef &source) {
+  while (true) {
+    source = source.ltrim();
+    if (source.consume_front("/*"))
+      source = source.split("*/").second;
+    else if (source.starts_with("//"))
+      source = source.split('\n').second;
+    else
+      break;
+  }
+  auto [line, rest] = source.split('\n');
+  // A comment may also start at the end of a line, and go on.
+  StringRef code = line.split("//").first.split(';').first.split('"').first;
+  size_t comment = code.find("/*");
+  source = comment == StringRef::npos ? rest : source.substr(comment);
+  return line;
+}
+
+/// `named` is what the file's extension stands for.
+static Format detectText(StringRef source, Format named) {
+  while (!source.empty()) {
+    StringRef line = takeCodeLine(source);
+    Format found = detectLine(line);
+    // In assembly these are a comment, or for the preprocessor.
+    if (named == Format::AmdAssembly &&
+        (line.starts_with(";") || line.starts_with("#")))
+      continue;
+    // C's strings and disabled lines can hold anything, so only its start
+    // tells.
+    if (found != Format::Unknown || isSource(named))
+      return found;
+  }
   return Format::Unknown;
 }
 
@@ -118,7 +147,7 @@ Artifact detect(const Blob &bytes, StringRef name, StringRef language) {
   if (!language.empty())
     return {textFormatNamed(language), source};
   Format named = textFormatNamed(llvm::sys::path::extension(name).lower());
-  Format found = detectText(source.str());
+  Format found = detectText(source.str(), named);
   // Content tells C's family from the rest, but hardly its members apart.
   bool nameKnowsBetter =
       found == Format::Unknown || (isSource(found) && isSource(named));

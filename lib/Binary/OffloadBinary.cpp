@@ -1,12 +1,15 @@
 // The layout is in llvm/Object/OffloadBinary.h. LLVM's reader and writer would
 // bring its IR reader, and all that needs, into the library.
+//
+// Version 1 has one entry. Version 2, from LLVM 23 on, has a count of entries
+// in place of the entry's size, and a length beside each value's offset. kiln
+// writes version 1, which every LLVM reads.
 
 #include "Binary/ByteReader.h"
 #include "Binary/ByteWriter.h"
 #include "Binary/ContainerFormats.h"
 #include "Binary/Packages.h"
 
-#include "llvm/Config/llvm-config.h"
 #include "llvm/Object/OffloadBinary.h"
 
 using llvm::StringRef;
@@ -69,36 +72,66 @@ static llvm::Expected<T> readRecord(StringRef bytes, uint64_t offset) {
   return record;
 }
 
-/// Takes one binary from the front of `rest`.
-static llvm::Expected<OffloadImage> readOne(const Blob &file, StringRef &rest) {
-  KILN_ASSIGN(auto header, readRecord<Header>(rest, 0));
-  if (!rest.starts_with(offloadMagic) || header.Size < sizeof header)
-    return fail("it has no valid header");
-  if (header.Version != 1)
-    return fail("it has version {0}, and LLVM {1} has 1", header.Version,
-                LLVM_VERSION_MAJOR);
-  KILN_ASSIGN(StringRef bytes, sliceOf(rest, 0, header.Size));
-  KILN_ASSIGN(auto entry, readRecord<Entry>(bytes, header.EntryOffset));
-  KILN_ASSIGN(StringRef code,
-              sliceOf(bytes, entry.ImageOffset, entry.ImageSize));
-  OffloadImage image{.bytes = file.slice(code),
-                     .isOpenMp =
-                         entry.TheOffloadKind == llvm::object::OFK_OpenMP};
+/// Where each entry's record is, if it has an image.
+static llvm::Expected<std::vector<uint64_t>> findEntries(StringRef bytes) {
+  constexpr uint32_t holdsOnlyMetadata = 1;
+  KILN_ASSIGN(auto header, readRecord<Header>(bytes, 0));
+  std::vector<uint64_t> places;
+  for (uint64_t index = 0; index < (header.Version == 1 ? 1 : header.EntrySize);
+       ++index) {
+    uint64_t place = header.EntryOffset + (index * sizeof(Entry));
+    KILN_ASSIGN(auto entry, readRecord<Entry>(bytes, place));
+    if (header.Version == 1 || !(entry.Flags & holdsOnlyMetadata))
+      places.push_back(place);
+  }
+  return places;
+}
+
+static llvm::Expected<ContainerEntry> readEntry(StringRef bytes, uint64_t place,
+                                                unsigned version) {
+  KILN_ASSIGN(auto entry, readRecord<Entry>(bytes, place));
+  KILN_TRY(sliceOf(bytes, entry.ImageOffset, entry.ImageSize).takeError());
+  ContainerEntry image{.offset = entry.ImageOffset,
+                       .size = entry.ImageSize,
+                       .isOpenMp =
+                           entry.TheOffloadKind == llvm::object::OFK_OpenMP};
+  size_t stride = sizeof(StringEntry) + (version == 1 ? 0 : sizeof(uint64_t));
   for (uint64_t index = 0; index < std::min<uint64_t>(entry.NumStrings, 1024);
        ++index) {
-    KILN_ASSIGN(auto pair,
-                readRecord<StringEntry>(
-                    bytes, entry.StringOffset + (index * sizeof(StringEntry))));
-    auto stringAt = [&](uint64_t offset) {
-      return bytes.substr(offset, 256).split('\0').first;
+    KILN_ASSIGN(StringRef record,
+                sliceOf(bytes, entry.StringOffset + (index * stride), stride));
+    auto stringAt = [&](size_t field) {
+      return bytes.substr(fieldAt<uint64_t>(record, field), 256)
+          .split('\0')
+          .first;
     };
-    if (stringAt(pair.KeyOffset) == "triple")
-      image.triple = stringAt(pair.ValueOffset);
-    else if (stringAt(pair.KeyOffset) == "arch")
-      image.arch = stringAt(pair.ValueOffset);
+    StringRef key = stringAt(offsetof(StringEntry, KeyOffset));
+    StringRef value = stringAt(offsetof(StringEntry, ValueOffset));
+    if (version > 1)
+      value = value.take_front(fieldAt<uint64_t>(record, sizeof(StringEntry)));
+    if (key == "triple")
+      image.id = value;
+    else if (key == "arch")
+      image.targetId = value;
   }
-  rest = rest.drop_front(header.Size);
   return image;
+}
+
+llvm::Expected<Container> readOffloadBinary(const Blob &bytes) {
+  KILN_ASSIGN(auto header, readRecord<Header>(bytes.str(), 0));
+  if (!bytes.str().starts_with(offloadMagic) || header.Size < sizeof header)
+    return fail("it has no valid header");
+  if (header.Version != 1 && header.Version != 2)
+    return fail("it has version {0}, and kiln reads 1 and 2", header.Version);
+  KILN_ASSIGN(StringRef own, sliceOf(bytes.str(), 0, header.Size));
+  Container binary{.kind = ContainerKind::OffloadBinary,
+                   .bytes = bytes.slice(own)};
+  KILN_ASSIGN(std::vector<uint64_t> places, findEntries(own));
+  for (uint64_t place : places) {
+    KILN_ASSIGN(binary.entries.emplace_back(),
+                readEntry(own, place, header.Version));
+  }
+  return binary;
 }
 
 llvm::Expected<std::vector<OffloadImage>>
@@ -106,40 +139,45 @@ readOffloadBinaries(const Blob &file) {
   std::vector<OffloadImage> images;
   // A linker pads between the binaries of different objects.
   for (StringRef rest = file.str(); !rest.empty(); rest = rest.ltrim('\0')) {
-    size_t offset = file.size() - rest.size();
-    if (llvm::Error error = readOne(file, rest).moveInto(images.emplace_back()))
-      return fail("cannot read the offload binary at offset {0}: {1}", offset,
-                  llvm::toString(std::move(error)));
+    llvm::Expected<Container> binary = readOffloadBinary(file.slice(rest));
+    if (!binary)
+      return fail("cannot read the offload binary at offset {0}: {1}",
+                  file.size() - rest.size(),
+                  llvm::toString(binary.takeError()));
+    for (const ContainerEntry &entry : binary->entries)
+      images.push_back({entry.id, entry.targetId,
+                        file.slice(rest.substr(entry.offset, entry.size)),
+                        entry.isOpenMp});
+    rest = rest.drop_front(binary->bytes.size());
   }
   return images;
 }
 
-llvm::Expected<Container> readOffloadBinary(const Blob &bytes) {
-  StringRef rest = bytes.str();
-  KILN_ASSIGN(OffloadImage image, readOne(bytes, rest));
-  return Container{
-      .kind = ContainerKind::OffloadBinary,
-      .bytes = bytes.slice(bytes.str().drop_back(rest.size())),
-      .entries = {{.id = image.triple,
-                   .offset = static_cast<uint64_t>(image.bytes.str().data() -
-                                                   bytes.str().data()),
-                   .size = image.bytes.size(),
-                   .targetId = image.arch,
-                   .isOpenMp = image.isOpenMp}}};
-}
-
-std::string rebuildOffloadBinary(const Container &binary, StringRef image) {
-  const ContainerEntry &entry = binary.entries[0];
+llvm::Expected<std::string> rebuildOffloadBinary(const Container &binary,
+                                                 const Contents &contents) {
   StringRef all = binary.bytes.str();
-  auto record = fieldAt<uint64_t>(all, offsetof(Header, EntryOffset));
-  bool isLast = entry.offset + entry.size + 8 > all.size() &&
-                record + sizeof(Entry) <= entry.offset;
-  ByteWriter out{all.take_front(isLast ? entry.offset : all.size()).str()};
-  out.padTo(8);
-  write64le(&out.bytes[record + offsetof(Entry, ImageOffset)],
-            out.bytes.size());
-  write64le(&out.bytes[record + offsetof(Entry, ImageSize)], image.size());
-  out.bytes += image;
+  KILN_ASSIGN(std::vector<uint64_t> places, findEntries(all));
+  // The images at the end are written anew, in order. Any other stays in place,
+  // and its new content follows them.
+  uint64_t kept = all.size();
+  for (const ContainerEntry &entry : llvm::reverse(binary.entries))
+    if (entry.offset + entry.size + 8 > kept && entry.offset < kept &&
+        places.back() + sizeof(Entry) <= entry.offset)
+      kept = entry.offset;
+  ByteWriter out{all.take_front(kept).str()};
+  for (auto [index, entry, place] : llvm::enumerate(binary.entries, places)) {
+    auto changed = contents.find(index);
+    if (changed == contents.end() && entry.offset + entry.size <= kept)
+      continue;
+    StringRef image = changed == contents.end()
+                          ? all.substr(entry.offset, entry.size)
+                          : changed->second;
+    out.padTo(8);
+    write64le(&out.bytes[place + offsetof(Entry, ImageOffset)],
+              out.bytes.size());
+    write64le(&out.bytes[place + offsetof(Entry, ImageSize)], image.size());
+    out.bytes += image;
+  }
   out.padTo(8);
   write64le(&out.bytes[offsetof(Header, Size)], out.bytes.size());
   return out.bytes;

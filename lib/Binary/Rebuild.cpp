@@ -54,7 +54,7 @@ static llvm::Expected<std::string> rebuild(const Container &container,
   case ContainerKind::Fatbin:
     return rebuildFatbin(container, contents);
   case ContainerKind::OffloadBinary:
-    return rebuildOffloadBinary(container, contents[0]);
+    return rebuildOffloadBinary(container, contents);
   case ContainerKind::Archive:
     return rebuildArchive(container, contents);
   default:

@@ -41,24 +41,19 @@ constexpr Library libraries[] = {
      false},
 };
 
-struct LibraryConstant {
-  llvm::StringLiteral name;
-  unsigned value;
-  /// It follows from the target, so a module's own value cannot stand.
-  bool isFact;
-};
-
 } // namespace
 
-void defineAmdLibraryConstants(Compilation &compilation) {
+std::vector<LibraryConstant>
+amdLibraryConstants(const Compilation &compilation) {
   const Options &options = compilation.options;
   bool fast = options.flag(Option::FastMath);
-  const LibraryConstant constants[] = {
+  return {
       {"__oclc_ISA_version", compilation.target.amd->isaVersion(), true},
       {"__oclc_ABI_version", compilation.codeObjectVersion * 100, true},
       {"__oclc_wavefrontsize64", compilation.waveSize == 64, true},
       {"__oclc_wavefrontsize_log2", llvm::Log2_32(compilation.waveSize), true},
-      {"__oclc_daz_opt", compilation.flushesDenormals(), false},
+      {"__oclc_daz_opt",
+       compilation.flushesDenormals() || options.flag(Option::Daz), false},
       {"__oclc_finite_only_opt", fast || options.flag(Option::FiniteOnly),
        false},
       {"__oclc_unsafe_math_opt", fast || options.flag(Option::UnsafeMath),
@@ -66,7 +61,10 @@ void defineAmdLibraryConstants(Compilation &compilation) {
       {"__oclc_correctly_rounded_sqrt32",
        !fast && !options.flag(Option::UnsafeSqrt), false},
   };
-  for (const LibraryConstant &constant : constants) {
+}
+
+void defineAmdLibraryConstants(Compilation &compilation) {
+  for (const LibraryConstant &constant : amdLibraryConstants(compilation)) {
     llvm::GlobalVariable *variable =
         compilation.module->getNamedGlobal(constant.name);
     if (!variable || !variable->getValueType()->isIntegerTy())
@@ -110,19 +108,36 @@ static bool reads(const llvm::SetVector<const Function *> &functions,
          });
 }
 
+static bool librariesHave(const Compilation &compilation,
+                          const std::string &file) {
+  return llvm::sys::fs::exists(
+      joinPath(compilation.job.tools.deviceLibraries, file));
+}
+
+static bool librariesKnowChip(const Compilation &compilation) {
+  return librariesHave(compilation,
+                       text("oclc_isa_version_{0}.bc",
+                            compilation.target.amd->name.drop_front(3)));
+}
+
+static bool librariesKnowVersion(const Compilation &compilation) {
+  return librariesHave(compilation, text("oclc_abi_version_{0}00.bc",
+                                         compilation.codeObjectVersion));
+}
+
+bool areAmdLibrariesOutdated(const Compilation &compilation) {
+  return !librariesKnowChip(compilation) || !librariesKnowVersion(compilation);
+}
+
 /// An ockl that predates the chip or the code object version compiles without
 /// complaint, but its printf, malloc and dot products are then wrong. Its
 /// work-item queries, and functions that depend on neither, are safe.
 static llvm::Error refuseOutdatedOckl(const Compilation &compilation,
                                       llvm::ArrayRef<std::string> called) {
   StringRef folder = compilation.job.tools.deviceLibraries;
-  auto has = [&](const std::string &file) {
-    return llvm::sys::fs::exists(joinPath(folder, file));
-  };
   StringRef chip = compilation.target.amd->name;
-  bool knowsChip = has(text("oclc_isa_version_{0}.bc", chip.drop_front(3)));
-  bool knowsVersion =
-      has(text("oclc_abi_version_{0}00.bc", compilation.codeObjectVersion));
+  bool knowsChip = librariesKnowChip(compilation);
+  bool knowsVersion = librariesKnowVersion(compilation);
   for (StringRef name : called) {
     const Function *function = compilation.module->getFunction(name);
     if ((knowsChip && knowsVersion) || name.starts_with("__ockl_get_") ||
@@ -169,23 +184,30 @@ static void removeCodeForOtherChips(std::vector<Function *> functions) {
   }
 }
 
-static llvm::Expected<std::vector<Function *>>
-linkLibrary(Compilation &compilation, const Library &library) {
-  const Function *needed = findNeeded(*compilation.module, library.provides);
-  if (!needed)
-    return std::vector<Function *>();
-  StringRef folder = compilation.job.tools.deviceLibraries;
-  std::string path = joinPath(folder, library.file);
-  if (folder.empty() || !llvm::sys::fs::exists(path)) {
-    if (library.optional)
-      return std::vector<Function *>();
-    return missingDeviceLibrary(compilation, *needed, library.file);
+llvm::Error
+forEachNeededAmdLibrary(const Compilation &compilation,
+                        llvm::function_ref<llvm::Error(StringRef)> link) {
+  for (const Library &library : libraries) {
+    const Function *needed = findNeeded(*compilation.module, library.provides);
+    if (!needed)
+      continue;
+    StringRef folder = compilation.job.tools.deviceLibraries;
+    if (!folder.empty() && librariesHave(compilation, library.file.str()))
+      KILN_TRY(link(joinPath(folder, library.file)));
+    else if (!library.optional)
+      return missingDeviceLibrary(compilation, *needed, library.file);
   }
+  return llvm::Error::success();
+}
+
+static llvm::Expected<std::vector<Function *>>
+linkLibrary(Compilation &compilation, StringRef path) {
+  const Library &ockl = libraries[2];
   std::vector<std::string> ocklCalls;
-  if (library.file == "ockl.bc")
+  if (path.ends_with(ockl.file))
     for (const Function &function : *compilation.module)
       if (function.isDeclaration() && !function.use_empty() &&
-          library.provides(function.getName()))
+          ockl.provides(function.getName()))
         ocklCalls.push_back(function.getName().str());
   KILN_ASSIGN(auto linked, linkDeviceLibrary(compilation, path));
   if (!ocklCalls.empty())
@@ -193,10 +215,10 @@ linkLibrary(Compilation &compilation, const Library &library) {
   return linked;
 }
 
-/// Old HIP headers call this for `__syncthreads`, and current libraries no
-/// longer have it. The numbers are OpenCL's memory scopes and C's memory
-/// orders.
-static void defineWorkItemFence(const Compilation &compilation) {
+// The numbers are OpenCL's memory scopes and C's memory orders.
+bool defineWorkItemFence(Function *fence) {
+  if (!fence || !fence->isDeclaration())
+    return false;
   using llvm::AtomicOrdering;
   constexpr std::pair<unsigned, StringRef> scopes[] = {
       {1, "workgroup"}, {2, "agent"}, {3, ""}, {4, "wavefront"}};
@@ -205,15 +227,12 @@ static void defineWorkItemFence(const Compilation &compilation) {
       {3, AtomicOrdering::Release},
       {4, AtomicOrdering::AcquireRelease},
       {5, AtomicOrdering::SequentiallyConsistent}};
-  llvm::LLVMContext &context = *compilation.context;
+  llvm::LLVMContext &context = fence->getContext();
   llvm::IRBuilder<> builder(context);
   llvm::Type *word = builder.getInt32Ty();
-  Function *fence = compilation.module->getFunction("__atomic_work_item_fence");
-  if (!fence || !fence->isDeclaration() ||
-      fence->getFunctionType() != llvm::FunctionType::get(builder.getVoidTy(),
-                                                          {word, word, word},
-                                                          false))
-    return;
+  if (fence->getFunctionType() !=
+      llvm::FunctionType::get(builder.getVoidTy(), {word, word, word}, false))
+    return false;
   auto beginBlock = [&] {
     builder.SetInsertPoint(llvm::BasicBlock::Create(context, "", fence));
     return builder.GetInsertBlock();
@@ -234,16 +253,20 @@ static void defineWorkItemFence(const Compilation &compilation) {
   }
   fence->setLinkage(Function::InternalLinkage);
   fence->addFnAttr(llvm::Attribute::AlwaysInline);
-  compilation.machine->stamp(*fence);
+  return true;
 }
 
 llvm::Error linkAmdLibraries(Compilation &compilation) {
-  defineWorkItemFence(compilation);
+  if (Function *fence = compilation.module->getFunction(workItemFence);
+      defineWorkItemFence(fence))
+    compilation.machine->stamp(*fence);
   std::vector<Function *> linked;
-  for (const Library &library : libraries) {
-    KILN_ASSIGN(auto functions, linkLibrary(compilation, library));
-    llvm::append_range(linked, functions);
-  }
+  KILN_TRY(
+      forEachNeededAmdLibrary(compilation, [&](StringRef path) -> llvm::Error {
+        KILN_ASSIGN(auto functions, linkLibrary(compilation, path));
+        llvm::append_range(linked, functions);
+        return llvm::Error::success();
+      }));
   if (linked.empty())
     return llvm::Error::success();
   for (Function *function : linked)

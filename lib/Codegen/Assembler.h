@@ -13,6 +13,8 @@ struct TracedInstruction {
   /// Empty for the main file.
   std::string file;
   uint32_t line = 0;
+  /// Its disassembly, where the line is not known.
+  std::string text;
   RegisterCounts registers = {};
   bool isCall = false;
   /// Its target was not computed from a symbol, and is no return address.
@@ -23,12 +25,21 @@ struct TracedInstruction {
 struct Assembled {
   Blob object;
   std::vector<Diagnostic> warnings;
-  std::vector<FileRead> filesRead;
   /// Only for the user's own assembly.
   std::vector<TracedInstruction> instructions;
 };
 
-/// Assembles the compilation's current code.
+/// Assembles the compilation's current code, with the LLVM of its table.
 llvm::Expected<Assembled> assemble(const Compilation &compilation);
+
+/// The same with kiln's own LLVM, in one try. The files that it includes go
+/// into the job's result, even if it fails.
+llvm::Expected<Assembled> assembleInProcess(const Compilation &compilation,
+                                            Machine &machine);
+
+/// The job's defines that the assembly may use, and their values.
+std::vector<std::pair<std::string, int64_t>>
+definedSymbols(const Compilation &compilation,
+               std::vector<Diagnostic> &warnings);
 
 } // namespace kiln

@@ -8,13 +8,16 @@
 namespace kiln {
 
 class Machine;
+struct StageTable;
 
 /// One module on its way through the stages. Its code is `module` up to
-/// `optimized`, and `artifact` from `asm` on.
+/// `optimized`, and `artifact` from `asm` on. With the user's LLVM the code is
+/// always `artifact`, and `module` is only an outline of it.
 struct Compilation {
   const Job &job;
   const Options &options;
   Target target;
+  const StageTable &table;
   JobResult &result;
 
   /// The label of the file that the code goes back to.
@@ -24,6 +27,10 @@ struct Compilation {
   Artifact artifact;
   /// `artifact` is that file itself, so its line numbers are the user's.
   bool artifactIsUsers = false;
+
+  /// The object that `artifact` was linked from is disassembly, whose kernels
+  /// have been compared with what they were.
+  bool isDisassembly = false;
 
   // Settled when IR is loaded.
   std::shared_ptr<Machine> machine;

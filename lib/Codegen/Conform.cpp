@@ -2,8 +2,11 @@
 
 #include "Binary/Detect.h"
 #include "Binary/Ptx.h"
+#include "Codegen/ForeignHabits.h"
+#include "Codegen/IrFiles.h"
 #include "Codegen/LlvmDiagnostics.h"
 #include "Codegen/Machine.h"
+#include "Codegen/NewerIr.h"
 #include "Codegen/Ptxas.h"
 #include "Codegen/Stages.h"
 
@@ -54,8 +57,9 @@ static llvm::Error checkVendor(const llvm::Module &module,
     if (!function.isIntrinsic() || function.use_empty())
       continue;
     if (function.getIntrinsicID() == llvm::Intrinsic::not_intrinsic)
-      return failAt(function, text("LLVM {0} has no intrinsic {1}",
-                                   LLVM_VERSION_MAJOR, function.getName()));
+      return failAt(function, text("LLVM {0} has no intrinsic {1}; {2}",
+                                   LLVM_VERSION_MAJOR, function.getName(),
+                                   adviseUsersLlvm()));
     if (function.isTargetIntrinsic() &&
         !function.getName().starts_with(ownPrefix))
       return failAt(function,
@@ -142,6 +146,16 @@ static llvm::Error settleCodeObjectVersion(Compilation &compilation) {
   return llvm::Error::success();
 }
 
+/// The assembler reads 16-bit operands in one way throughout a file.
+static std::optional<StringRef> true16Feature(const llvm::Module &module) {
+  for (StringRef feature : {"+real-true16", "-real-true16"})
+    for (const Function &function : module)
+      if (!function.isDeclaration() &&
+          attribute(function, "target-features").contains(feature))
+        return feature;
+  return std::nullopt;
+}
+
 static llvm::Expected<std::vector<std::string>>
 settleFeatures(Compilation &compilation) {
   std::vector<std::string> features = compilation.target.llvmFeatures();
@@ -149,6 +163,8 @@ settleFeatures(Compilation &compilation) {
     KILN_TRY(settleWaveSize(compilation));
     KILN_TRY(settleCodeObjectVersion(compilation));
     features.push_back(text("+wavefrontsize{0}", compilation.waveSize));
+    if (std::optional<StringRef> feature = true16Feature(*compilation.module))
+      features.push_back(feature->str());
   } else {
     KILN_ASSIGN(unsigned version, choosePtxVersion(compilation));
     features.push_back(text("+ptx{0}", version));
@@ -162,28 +178,41 @@ settleFeatures(Compilation &compilation) {
 
 /// The runtime finds kernels by name, and the optimiser would delete a kernel
 /// that nothing can see.
-static void exportKernel(Function &kernel, Vendor vendor) {
+static void exportKernel(Compilation &compilation, Function &kernel) {
+  if (std::string name = kernel.getName().str();
+      compilation.target.nvidia && giveLegalPtxName(kernel))
+    compilation.result.diagnostics.push_back(
+        {.severity = Severity::Note,
+         .message = text("PTX cannot hold the name '{0}', so the kernel is "
+                         "named '{1}'",
+                         name, kernel.getName()),
+         .file = compilation.origin.str(),
+         .anchors = {"@" + name}});
   if (kernel.hasLocalLinkage())
     kernel.setLinkage(Function::ExternalLinkage);
   else if (kernel.hasLinkOnceLinkage())
     kernel.setLinkage(Function::getWeakLinkage(kernel.hasLinkOnceODRLinkage()));
-  if (kernel.hasHiddenVisibility() && vendor == Vendor::Amd)
+  if (kernel.hasHiddenVisibility() && compilation.target.amd)
     kernel.setVisibility(Function::ProtectedVisibility);
 }
 
 llvm::Error conformToTarget(Compilation &compilation) {
   llvm::Module &module = *compilation.module;
   const Target &target = compilation.target;
+  const Options &options = compilation.options;
   KILN_TRY(checkVendor(module, target));
+  resolveKernelAliases(module);
   for (const Function &function : module)
     if (!function.isDeclaration())
       KILN_TRY(checkChip(function, target));
   KILN_ASSIGN(std::vector<std::string> features, settleFeatures(compilation));
   KILN_ASSIGN(compilation.machine,
               Machine::get({target.vendor(), target.chip(), std::move(features),
-                            compilation.options.optLevel(),
-                            compilation.codeObjectVersion,
-                            compilation.options.flag(Option::AsmVerbose)}));
+                            options.optLevel(), compilation.codeObjectVersion,
+                            options.flag(Option::AsmVerbose),
+                            options.text(Option::FpContract) == "fast",
+                            target.nvidia &&
+                                hasShortPointers(module.getDataLayoutStr())}));
 
   module.setTargetTriple(llvm::Triple(vendorTriple(target.vendor())));
   for (Function &function : module) {
@@ -191,7 +220,7 @@ llvm::Error conformToTarget(Compilation &compilation) {
       continue;
     compilation.machine->stamp(function);
     if (isKernel(function))
-      exportKernel(function, target.vendor());
+      exportKernel(compilation, function);
   }
   return llvm::Error::success();
 }

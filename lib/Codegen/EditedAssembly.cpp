@@ -163,6 +163,13 @@ static Directive readDirective(const Kernel &kernel, StringRef name,
   return {name, fromBytes};
 }
 
+static uint32_t usersLine(StringRef source, const char *position) {
+  std::string file;
+  uint32_t line = lineAt(source, position - source.begin());
+  followLineMarks(source, file, line);
+  return line;
+}
+
 static llvm::Error checkDescriptor(StringRef source, const AmdFamily &family,
                                    const Kernel &kernel) {
   const Usage &usage = kernel.usage;
@@ -175,8 +182,7 @@ static llvm::Error checkDescriptor(StringRef source, const AmdFamily &family,
     raises.push_back(
         text("{0}{1} from {2} to {3}", directive.name,
              directive.position
-                 ? text(" (line {0})",
-                        lineAt(source, directive.position - source.begin()))
+                 ? text(" (line {0})", usersLine(source, directive.position))
                  : "",
              directive.value, needed));
     culprit = culprit.value_or(file);
@@ -211,7 +217,8 @@ static llvm::Error checkDescriptor(StringRef source, const AmdFamily &family,
                        quoteSymbol(kernel.name), "vas"[*culprit],
                        usage.count(*culprit) - 1, listWith("and", raises)),
        .file = instruction.file,
-       .line = instruction.line});
+       .line = instruction.line,
+       .anchors = {instruction.text}});
 }
 
 /// Returns whether anything changed.

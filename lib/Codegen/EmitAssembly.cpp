@@ -1,8 +1,10 @@
 // The `asm` stage.
 
 #include "Codegen/FastCompile.h"
+#include "Codegen/ForeignHabits.h"
 #include "Codegen/LlvmDiagnostics.h"
 #include "Codegen/Machine.h"
+#include "Codegen/Ptxas.h"
 #include "Codegen/Stages.h"
 #include "Support/Text.h"
 
@@ -28,8 +30,7 @@ static bool isUndefined(const llvm::GlobalValue &symbol, Vendor vendor) {
                                         symbol.getName());
 }
 
-/// LLVM compiles a call to nothing without a word.
-static llvm::Error checkDefined(const Compilation &compilation) {
+llvm::Error checkDefined(const Compilation &compilation) {
   if (compilation.options.flag(Option::AllowUndefined) ||
       llvm::any_of(compilation.job.links, [](const Artifact &file) {
         return file.format == Format::AmdObject;
@@ -94,25 +95,40 @@ static llvm::Error quoteKernelNames(const llvm::Module &module,
   return llvm::Error::success();
 }
 
+llvm::Error produceAssembly(Compilation &compilation, std::string assembly) {
+  if (compilation.target.nvidia) {
+    keepPtxasOptimizing(compilation.options, assembly);
+    compilation.produce({Format::Ptx, Blob(std::move(assembly))});
+    return llvm::Error::success();
+  }
+  KILN_TRY(quoteKernelNames(*compilation.module, assembly));
+  if (compilation.options.flag(Option::AsmVerbose))
+    assembly = withoutCommentSection(assembly);
+  compilation.result.hasUncountedCode |=
+      StringRef(assembly).contains(";#ASMSTART") ||
+      !compilation.module->getModuleInlineAsm().empty();
+  compilation.produce({Format::AmdAssembly, Blob(std::move(assembly))});
+  return llvm::Error::success();
+}
+
 llvm::Error emitAssembly(Compilation &compilation) {
   KILN_TRY(checkDefined(compilation));
-  Vendor vendor = compilation.target.vendor();
-  if (vendor == Vendor::Amd)
-    watchForDroppedFunctions(*compilation.context);
+  llvm::Module &module = *compilation.module;
   std::optional<FastBackEnd> fast;
-  if (vendor == Vendor::Amd && compilation.options.flag(Option::FastCompile))
-    fast.emplace(*compilation.module);
-  std::string assembly =
-      compilation.machine->generateAssembly(*compilation.module);
+  if (compilation.target.amd) {
+    watchForDroppedFunctions(*compilation.context);
+    if (compilation.options.flag(Option::FastCompile))
+      fast.emplace(module);
+  } else {
+    // Until now, the names had to match those of linked files.
+    for (llvm::GlobalValue &symbol : module.global_values())
+      if (!symbol.hasLocalLinkage())
+        giveLegalPtxName(symbol);
+  }
+  std::string assembly = compilation.machine->generateAssembly(module);
   if (compilation.result.failed())
     compilation.machine->discardPasses();
-  if (vendor == Vendor::Amd)
-    KILN_TRY(quoteKernelNames(*compilation.module, assembly));
-  if (vendor == Vendor::Amd && compilation.options.flag(Option::AsmVerbose))
-    assembly = withoutCommentSection(assembly);
-  compilation.produce(
-      {stageFormat(Stage::Asm, vendor), Blob(std::move(assembly))});
-  return llvm::Error::success();
+  return produceAssembly(compilation, std::move(assembly));
 }
 
 } // namespace kiln

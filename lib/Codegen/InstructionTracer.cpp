@@ -11,7 +11,7 @@ using llvm::StringRef;
 
 namespace kiln {
 
-bool isExpansion(const llvm::MemoryBuffer &buffer) {
+static bool isExpansion(const llvm::MemoryBuffer &buffer) {
   return buffer.getBufferIdentifier() == "<instantiation>";
 }
 

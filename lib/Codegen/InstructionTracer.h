@@ -18,7 +18,6 @@ struct SourcePosition {
 /// Allows for the line that kiln puts before the main file. Inside a macro's
 /// expansion, only the file is known.
 SourcePosition positionOf(const llvm::SourceMgr &sources, llvm::SMLoc location);
-bool isExpansion(const llvm::MemoryBuffer &buffer);
 
 /// Notes the registers of each instruction on its way to the real encoder, and
 /// so sees them after macros and expressions are resolved.

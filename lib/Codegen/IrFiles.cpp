@@ -1,6 +1,8 @@
 #include "Codegen/IrFiles.h"
 
+#include "Codegen/ForeignHabits.h"
 #include "Codegen/NewerIr.h"
+#include "IrText/Respell.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/AsmParser/LLParser.h"
@@ -18,10 +20,19 @@ namespace kiln {
 // Not the file's name, which would then be in the output.
 constexpr llvm::StringLiteral moduleName = "kiln";
 
-static std::optional<std::string> layoutFor(std::optional<Vendor> vendor) {
-  if (!vendor)
-    return std::nullopt;
-  return llvm::Triple(vendorTriple(*vendor)).computeDataLayout();
+bool hasShortPointers(StringRef layout) {
+  return llvm::is_contained(llvm::split(layout, '-'), "p3:32:32");
+}
+
+/// A newer LLVM's layout may not even parse, so it is always replaced.
+static auto layoutFor(std::optional<Vendor> wanted) {
+  return [=](StringRef triple, StringRef own) -> std::optional<std::string> {
+    Vendor vendor = wanted.value_or(triple.starts_with("nvptx") ? Vendor::Nvidia
+                                                                : Vendor::Amd);
+    bool isShort = vendor == Vendor::Nvidia && hasShortPointers(own);
+    return llvm::Triple(vendorTriple(vendor))
+        .computeDataLayout(isShort ? "shortptr" : "");
+  };
 }
 
 /// Keeps the line numbers.
@@ -33,8 +44,11 @@ static std::string withoutUseListOrder(StringRef source) {
 }
 
 static llvm::Expected<std::unique_ptr<Module>>
-parseText(StringRef source, llvm::LLVMContext &context,
+parseText(StringRef original, llvm::LLVMContext &context,
           std::optional<Vendor> vendor) {
+  std::optional<std::string> respelled =
+      irtext::respell(original, LLVM_VERSION_MAJOR);
+  StringRef source = respelled ? StringRef(*respelled) : original;
   llvm::SourceMgr sources;
   sources.AddNewSourceBuffer(llvm::MemoryBuffer::getMemBufferCopy(source), {});
   auto module = std::make_unique<Module>(moduleName, context);
@@ -42,12 +56,14 @@ parseText(StringRef source, llvm::LLVMContext &context,
   // Upgrading debug information aborts on invalid IR; verifyIr does it instead.
   if (!llvm::LLParser(sources.getMemoryBuffer(1)->getBuffer(), sources, problem,
                       module.get(), nullptr, context)
-           .Run(/*UpgradeDebugInfo=*/false,
-                [&](StringRef, StringRef) { return layoutFor(vendor); }))
+           .Run(/*UpgradeDebugInfo=*/false, layoutFor(vendor)))
     return module;
-  return fail({.message = problem.getMessage().str(),
-               .line = static_cast<uint32_t>(std::max(0, problem.getLineNo())),
-               .column = static_cast<uint32_t>(problem.getColumnNo() + 1)});
+  Diagnostic diagnostic{
+      .message = problem.getMessage().str(),
+      .line = static_cast<uint32_t>(std::max(0, problem.getLineNo())),
+      .column = static_cast<uint32_t>(problem.getColumnNo() + 1)};
+  irtext::restoreColumn(diagnostic, original, source);
+  return fail(std::move(diagnostic));
 }
 
 llvm::Error verifyIr(Module &module) {
@@ -86,10 +102,9 @@ readIr(const Artifact &artifact, llvm::LLVMContext &context,
   StringRef bytes = artifact.bytes.str();
   llvm::Expected<std::unique_ptr<Module>> module = nullptr;
   if (artifact.format == Format::LlvmBitcode) {
-    module = llvm::parseBitcodeFile(
-        llvm::MemoryBufferRef(bytes, moduleName), context,
-        llvm::ParserCallbacks(
-            [&](StringRef, StringRef) { return layoutFor(vendor); }));
+    module = llvm::parseBitcodeFile(llvm::MemoryBufferRef(bytes, moduleName),
+                                    context,
+                                    llvm::ParserCallbacks(layoutFor(vendor)));
     if (!module)
       return unreadableBitcode(module.takeError());
   } else {
@@ -106,11 +121,14 @@ readIr(const Artifact &artifact, llvm::LLVMContext &context,
         llvm::DEBUG_METADATA_VERSION)
       llvm::StripDebugInfo(**module);
   }
-  adoptNewerTriple(**module);
-  if (verify) {
+  adoptNewerConventions(**module);
+  const llvm::Triple &triple = (*module)->getTargetTriple();
+  if (triple.isAMDGCN() || (triple.empty() && bytes.contains("amdgpu_kernel ")))
+    restoreAmdKernels(**module);
+  if (triple.isAMDGCN() || vendor == Vendor::Amd)
+    moveAllocasToStack(**module);
+  if (verify)
     KILN_TRY(verifyIr(**module));
-    KILN_TRY(checkNewerIntrinsics(**module, artifact));
-  }
   return module;
 }
 
@@ -132,8 +150,7 @@ llvm::Expected<std::unique_ptr<Module>> parseLibrary(const Artifact &artifact,
   auto module = llvm::getLazyBitcodeModule(
       llvm::MemoryBufferRef(artifact.bytes.str(), moduleName), context,
       /*ShouldLazyLoadMetadata=*/false, /*IsImporting=*/false,
-      llvm::ParserCallbacks(
-          [&](StringRef, StringRef) { return layoutFor(vendor); }));
+      llvm::ParserCallbacks(layoutFor(vendor)));
   if (!module)
     return blameNewerLlvm(unreadableBitcode(module.takeError()), artifact);
   return module;
@@ -157,10 +174,8 @@ Artifact writeBitcode(const Module &module, bool exact) {
   return {Format::LlvmBitcode, Blob(std::string(bytes.data(), bytes.size()))};
 }
 
-llvm::Error importLlvm(const Job &job, JobResult &result) {
-  llvm::LLVMContext context;
-  KILN_ASSIGN(auto module, parseIr(job.input, context, std::nullopt));
-  for (const llvm::Function &function : *module) {
+llvm::Error importTarget(const Module &module, JobResult &result) {
+  for (const llvm::Function &function : module) {
     StringRef chip = function.getFnAttribute("target-cpu").getValueAsString();
     if (function.isDeclaration() || chip.empty())
       continue;

@@ -25,7 +25,11 @@ llvm::Error verifyIr(llvm::Module &module);
 Artifact printIr(const llvm::Module &module);
 Artifact writeBitcode(const llvm::Module &module, bool exact);
 
-/// Runs an `Import` job on LLVM IR: finds the target that it names.
-llvm::Error importLlvm(const Job &job, JobResult &result);
+/// Adds the target that `module` names, if any, to an `Import` job's result.
+llvm::Error importTarget(const llvm::Module &module, JobResult &result);
+
+/// Whether a layout for NVIDIA gives 32 bits to pointers into shared, constant
+/// and local memory, as Triton's does.
+bool hasShortPointers(llvm::StringRef layout);
 
 } // namespace kiln

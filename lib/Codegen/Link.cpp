@@ -5,6 +5,7 @@
 #include "Codegen/IrFiles.h"
 #include "Codegen/LibraryCache.h"
 #include "Codegen/Machine.h"
+#include "Codegen/NewerIr.h"
 #include "Codegen/Stages.h"
 
 #include "llvm/ADT/APFloat.h"
@@ -25,8 +26,7 @@ const Function *findNeeded(const llvm::Module &module,
   return nullptr;
 }
 
-/// The f32 denormal mode, if all of the module's functions have the same.
-static std::optional<llvm::DenormalMode>
+std::optional<llvm::DenormalMode>
 commonDenormalMode(const llvm::Module &module) {
   std::optional<llvm::DenormalMode> common;
   for (const Function &function : module) {
@@ -58,6 +58,7 @@ linkNeeded(Compilation &compilation, std::unique_ptr<llvm::Module> library) {
   llvm::Module &module = *compilation.module;
   std::optional<llvm::DenormalMode> mode = commonDenormalMode(module);
   library->setTargetTriple(module.getTargetTriple());
+  library->setDataLayout(module.getDataLayout());
   // These would make the code object claim to be OpenCL, from another clang.
   for (StringRef name : {"opencl.ocl.version", "llvm.ident"})
     if (llvm::NamedMDNode *node = library->getNamedMetadata(name))
@@ -119,15 +120,21 @@ llvm::Error missingDeviceLibrary(const Compilation &compilation,
                .anchors = {("@" + needed.getName()).str()}});
 }
 
-static llvm::Error linkLibdevice(Compilation &compilation) {
+llvm::Expected<std::string> neededLibdevice(const Compilation &compilation) {
   const Function *needed = findNeeded(*compilation.module, [](StringRef name) {
     return name.starts_with("__nv_");
   });
   if (!needed)
-    return llvm::Error::success();
-  StringRef path = compilation.job.tools.deviceLibraries;
-  if (path.empty())
+    return "";
+  if (compilation.job.tools.deviceLibraries.empty())
     return missingDeviceLibrary(compilation, *needed, "libdevice.10.bc");
+  return compilation.job.tools.deviceLibraries;
+}
+
+static llvm::Error linkLibdevice(Compilation &compilation) {
+  KILN_ASSIGN(std::string path, neededLibdevice(compilation));
+  if (path.empty())
+    return llvm::Error::success();
   KILN_ASSIGN(auto linked, linkDeviceLibrary(compilation, path));
   for (Function *function : linked)
     compilation.machine->stamp(*function);
@@ -142,15 +149,17 @@ llvm::Error linkDeviceLibraries(Compilation &compilation) {
 }
 
 static llvm::Error linkUsersLibrary(Compilation &compilation,
-                                    const Artifact &file) {
+                                    const Artifact &file, StringRef label) {
   KILN_ASSIGN(auto library, parseLibrary(file, *compilation.context,
                                          compilation.target.vendor()));
+  adoptNewerConventions(*library);
   llvm::Triple::ArchType arch = library->getTargetTriple().getArch();
   if (arch != llvm::Triple::UnknownArch &&
       arch != compilation.module->getTargetTriple().getArch())
     return fail("the IR is for {0}, but the target is {1}",
                 library->getTargetTriple().str(), compilation.target.id());
   KILN_TRY(linkNeeded(compilation, std::move(library)).takeError());
+  KILN_TRY(checkUnderstood(compilation, file, label));
   KILN_TRY(verifyIr(*compilation.module));
   return conformToTarget(compilation);
 }
@@ -159,7 +168,8 @@ llvm::Error linkLibraries(Compilation &compilation) {
   for (auto [index, file] : llvm::enumerate(compilation.job.links)) {
     if (!isLlvm(file.format))
       continue;
-    if (llvm::Error error = linkUsersLibrary(compilation, file))
+    if (llvm::Error error =
+            linkUsersLibrary(compilation, file, linkLabel(index)))
       return inFile(linkLabel(index), std::move(error));
   }
   KILN_TRY(linkDeviceLibraries(compilation));

@@ -52,6 +52,14 @@ collectObjects(const Compilation &compilation) {
 static llvm::Error explainFailure(StringRef printed) {
   StringRef cause = printed.split("error: ").second.split('\n').first;
   StringRef symbol = cause.split("symbol: ").second;
+  // Only a symbol of default visibility can be left to the loader.
+  if (StringRef kind = cause.split(" symbol: ").first;
+      kind.consume_front("undefined "))
+    return fail({.message = text("undefined {0} symbol {1}, which the loader "
+                                 "cannot supply; define it, use --link, or "
+                                 "stop at --emit object",
+                                 kind, quoteSymbol(symbol)),
+                 .anchors = {("@" + symbol).str(), symbol.str()}});
   if (cause.starts_with("undefined"))
     return fail({.message = text("undefined symbol {0}; define it, or use "
                                  "--link or --allow-undefined",
@@ -155,6 +163,9 @@ llvm::Error linkCodeObject(Compilation &compilation) {
     inputs.push_back(std::move(input));
   }
   KILN_ASSIGN(Blob linked, runLld(std::move(arguments), compilation.result));
+  compilation.isDisassembly = origin && objects.size() == 1;
+  compilation.result.hasUncountedCode |=
+      objects.size() > 1 && !compilation.job.objectsAreCounted;
   compilation.produce({Format::CodeObject, linked});
   return llvm::Error::success();
 }

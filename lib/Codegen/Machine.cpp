@@ -1,5 +1,7 @@
 #include "Codegen/Machine.h"
 
+#include "Codegen/FastCompile.h"
+
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Analysis/RuntimeLibcallInfo.h"
 #include "llvm/Analysis/TargetLibraryInfo.h"
@@ -73,6 +75,14 @@ llvm::Expected<std::shared_ptr<Machine>> Machine::get(const Key &key) {
   // ptxas does not take the form of `.file` that names a folder.
   options.MCOptions.MCUseDwarfDirectory =
       llvm::MCTargetOptions::DefaultDwarfDirectory;
+  // The kernels that run a module's constructors do not look into .ctors.
+  options.UseInitArray = true;
+  if (key.fusesEverywhere)
+    options.AllowFPOpFusion = llvm::FPOpFusion::Fast;
+  // A new machine takes its layout from this.
+  std::optional<ScopedLlvmOptions> layout;
+  if (key.shortPointers)
+    layout.emplace(ScopedLlvmOptions::Setting{"nvptx-short-ptr", "true"});
   auto machine = std::make_shared<Machine>();
   machine->key = key;
   machine->targetMachine.reset(
@@ -88,19 +98,25 @@ llvm::Expected<std::shared_ptr<Machine>> Machine::get(const Key &key) {
   return machine;
 }
 
+void addFeatures(llvm::Function &function,
+                 llvm::ArrayRef<std::string> features) {
+  if (features.empty())
+    return;
+  llvm::SmallVector<StringRef> all;
+  function.getFnAttribute("target-features")
+      .getValueAsString()
+      .split(all, ',', -1, /*KeepEmpty=*/false);
+  for (StringRef feature : features)
+    if (!llvm::is_contained(all, feature))
+      all.push_back(feature);
+  function.addFnAttr("target-features", llvm::join(all, ","));
+}
+
 void Machine::stamp(llvm::Function &function) const {
   function.addFnAttr("target-cpu", key.chip);
   // NVPTX has one subtarget for the whole module.
-  if (key.vendor == Vendor::Nvidia)
-    return;
-  llvm::SmallVector<StringRef> features;
-  function.getFnAttribute("target-features")
-      .getValueAsString()
-      .split(features, ',', -1, /*KeepEmpty=*/false);
-  for (StringRef feature : key.features)
-    if (!llvm::is_contained(features, feature))
-      features.push_back(feature);
-  function.addFnAttr("target-features", llvm::join(features, ","));
+  if (key.vendor == Vendor::Amd)
+    addFeatures(function, key.features);
 }
 
 std::unique_ptr<Machine::Passes> Machine::createPasses() {

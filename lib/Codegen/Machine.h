@@ -1,9 +1,9 @@
 #pragma once
 
+#include "Codegen/Miscompiles.h"
 #include "Target/Target.h"
 
 #include "llvm/ADT/SmallString.h"
-#include "llvm/IR/LegacyPassManager.h"
 #include "llvm/Target/TargetMachine.h"
 
 namespace kiln {
@@ -13,6 +13,10 @@ constexpr unsigned defaultCodeObjectVersion = 6;
 
 /// Registers the vendor's back end on first use.
 const llvm::Target &llvmTarget(Vendor vendor);
+
+/// Adds those of `features` that are not among the function's own.
+void addFeatures(llvm::Function &function,
+                 llvm::ArrayRef<std::string> features);
 
 /// A TargetMachine and its code generation passes. Setting these up takes
 /// longer than compiling a small kernel, so they are kept between jobs.
@@ -26,11 +30,14 @@ public:
     unsigned optLevel;
     unsigned codeObjectVersion;
     bool verbose;
+    bool fusesEverywhere = false;
+    bool shortPointers = false;
 
     bool operator==(const Key &) const = default;
   };
   static llvm::Expected<std::shared_ptr<Machine>> get(const Key &key);
 
+  const Key &settings() const { return key; }
   llvm::TargetMachine &llvm() { return *targetMachine; }
 
   /// Names the chip and features on `function`. Its own feature list would
@@ -45,7 +52,7 @@ private:
   struct Passes {
     llvm::SmallString<0> output;
     llvm::raw_svector_ostream stream{output};
-    llvm::legacy::PassManager manager;
+    GuardedPassManager manager;
   };
   std::unique_ptr<Passes> createPasses();
 

@@ -1,23 +1,108 @@
 #include "Codegen/NewerIr.h"
 
 #include "Binary/NewerTriples.h"
+#include "Codegen/Machine.h"
+#include "IrText/Respell.h"
+#include "Support/Text.h"
 
 #include "llvm/Bitcode/BitcodeReader.h"
 #include "llvm/Config/llvm-config.h"
+#include "llvm/IR/Constants.h"
 
 using llvm::StringRef;
 
 namespace kiln {
 
-void adoptNewerTriple(llvm::Module &module) {
-  std::string triple = module.getTargetTriple().str();
-  if (!isNewerAmdTriple(triple))
-    return;
-  module.setTargetTriple(llvm::Triple(vendorTriple(Vendor::Amd)));
-  if (std::optional<Target> chip = chipOfNewerTriple(triple))
-    for (llvm::Function &function : module)
-      if (!function.isDeclaration() && !function.hasFnAttribute("target-cpu"))
-        function.addFnAttr("target-cpu", chip->chip());
+/// The vendors' function attributes that LLVM 22 reads, or that earlier ones
+/// did. One that ends in a hyphen stands for all that start so.
+constexpr StringRef knownAttributes[] = {
+    "amdgpu-32bit-address-high-bits", "amdgpu-agpr-alloc", "amdgpu-calls",
+    "amdgpu-cluster-dims", "amdgpu-dx10-clamp",
+    "amdgpu-dynamic-vgpr-block-size", "amdgpu-elide-module-lds",
+    "amdgpu-expert-scheduling-mode", "amdgpu-flat-work-group-size",
+    "amdgpu-gds-size", "amdgpu-git-ptr-high", "amdgpu-ieee",
+    "amdgpu-implicitarg-num-bytes", "amdgpu-lds-size",
+    "amdgpu-max-memory-cluster-dwords", "amdgpu-max-num-workgroups",
+    "amdgpu-memory-bound", "amdgpu-num-sgpr", "amdgpu-num-vgpr",
+    "amdgpu-promote-alloca-to-vector-", "amdgpu-sched-strategy",
+    "amdgpu-sgpr-hazard-", "amdgpu-stack-objects", "amdgpu-unroll-threshold",
+    "amdgpu-unsafe-fp-atomics", "amdgpu-wave-limiter",
+    "amdgpu-wave-priority-threshold", "amdgpu-waves-per-eu",
+    "nvvm.blocksareclusters", "nvvm.cluster_dim", "nvvm.maxclusterrank",
+    "nvvm.maxnreg", "nvvm.maxntid", "nvvm.minctasm", "nvvm.reqntid",
+    // These record that a function does not use something, so code that takes
+    // no notice of one is still right.
+    "amdgpu-no-",
+    // Adopted below.
+    "amdgpu-tg-split"};
+
+constexpr StringRef knownSchedulers[] = {
+    "max-occupancy", "max-ilp",          "max-memory-clause",
+    "iterative-ilp", "iterative-minreg", "iterative-maxocc"};
+
+namespace {
+struct ModuleFlag {
+  StringRef name;
+  /// The feature that each value stands for. Strict bounds are the default.
+  std::array<const char *, 3> features;
+};
+} // namespace
+
+constexpr ModuleFlag moduleFlags[] = {
+    {"amdgpu.xnack", {"-xnack", "+xnack"}},
+    {"amdgpu.sramecc", {"-sramecc", "+sramecc"}},
+    {"amdgpu.buffer.oob.mode", {"", "+relaxed-buffer-oob-mode", ""}},
+    {"amdgpu.tbuffer.oob.mode", {"", "", ""}},
+};
+
+/// Nothing if the flag or its value is unknown.
+static std::optional<StringRef>
+featureFor(const llvm::Module::ModuleFlagEntry &flag) {
+  auto *value = llvm::mdconst::dyn_extract_or_null<llvm::ConstantInt>(flag.Val);
+  for (const auto &[name, features] : moduleFlags)
+    if (name == flag.Key->getString() && value &&
+        value->getValue().ult(features.size()) &&
+        features[value->getZExtValue()])
+      return features[value->getZExtValue()];
+  return std::nullopt;
+}
+
+static llvm::SmallVector<llvm::Module::ModuleFlagEntry>
+amdFlagsOf(const llvm::Module &module) {
+  llvm::SmallVector<llvm::Module::ModuleFlagEntry> flags;
+  module.getModuleFlagsMetadata(flags);
+  llvm::erase_if(flags, [](const auto &flag) {
+    return !flag.Key->getString().starts_with("amdgpu.");
+  });
+  return flags;
+}
+
+void adoptNewerConventions(llvm::Module &module) {
+  std::optional<Target> chip;
+  if (std::string triple = module.getTargetTriple().str();
+      isNewerAmdTriple(triple)) {
+    module.setTargetTriple(llvm::Triple(vendorTriple(Vendor::Amd)));
+    chip = chipOfNewerTriple(triple);
+  }
+  std::vector<std::string> features;
+  for (const auto &flag : amdFlagsOf(module))
+    if (StringRef feature = featureFor(flag).value_or(""); !feature.empty())
+      features.push_back(feature.str());
+
+  for (llvm::Function &function : module) {
+    if (function.isDeclaration())
+      continue;
+    if (chip && !function.hasFnAttribute("target-cpu"))
+      function.addFnAttr("target-cpu", chip->chip());
+    addFeatures(function, features);
+    if (function.hasFnAttribute("amdgpu-tg-split"))
+      addFeatures(function, {"+tgsplit"});
+    // Text has been respelled, but bitcode has not.
+    llvm::Attribute uniform =
+        function.getFnAttribute("uniform-work-group-size");
+    if (uniform.isValid() && uniform.getValueAsString().empty())
+      function.addFnAttr(uniform.getKindAsString(), "true");
+  }
 }
 
 static bool isNewerVersion(StringRef version) {
@@ -25,7 +110,7 @@ static bool isNewerVersion(StringRef version) {
   return !version.consumeInteger(10, major) && major > LLVM_VERSION_MAJOR;
 }
 
-static bool looksNewer(const Artifact &source) {
+static bool isNewer(const Artifact &source) {
   StringRef bytes = source.bytes.str();
   if (source.format == Format::LlvmBitcode) {
     std::string producer =
@@ -34,37 +119,99 @@ static bool looksNewer(const Artifact &source) {
             .value_or("");
     return isNewerVersion(StringRef(producer).split("LLVM").second);
   }
-  // Text has no version. Triton follows LLVM's main branch.
+  // Text has no version.
   return isNewerVersion(bytes.split("clang version ").second) ||
-         llvm::any_of(
-             std::initializer_list<StringRef>{"target triple = \"amdgpu",
-                                              "producer: \"triton\"",
-                                              "denormal_fpenv(", " f0x"},
-             [&](StringRef sign) { return bytes.contains(sign); });
+         bytes.contains("target triple = \"amdgpu") ||
+         irtext::respell(bytes, LLVM_VERSION_MAJOR);
 }
 
-llvm::Error checkNewerIntrinsics(const llvm::Module &module,
-                                 const Artifact &source) {
-  for (const llvm::Function &function : module)
+/// Triton follows LLVM's main branch.
+static bool mayBeNewer(const Artifact &source) {
+  return isNewer(source) || source.bytes.str().contains("producer: \"triton\"");
+}
+
+/// Empty if LLVM 22 does what the attribute asks for.
+static std::string describeIfUnknown(llvm::Attribute attribute) {
+  StringRef name =
+      attribute.isStringAttribute() ? attribute.getKindAsString() : "";
+  if (!name.starts_with("amdgpu-") && !name.starts_with("nvvm."))
+    return "";
+  bool isKnown = llvm::any_of(knownAttributes, [&](StringRef known) {
+    return known.ends_with("-") ? name.starts_with(known) : name == known;
+  });
+  if (name == "amdgpu-sched-strategy")
+    isKnown = llvm::is_contained(knownSchedulers, attribute.getValueAsString());
+  // This one is a request, in spite of its name.
+  if (name == "amdgpu-no-fwd-progress")
+    isKnown = false;
+  return isKnown ? "" : attribute.getAsString();
+}
+
+llvm::Error checkUnderstood(Compilation &compilation, const Artifact &source,
+                            StringRef label) {
+  const llvm::Module &module = *compilation.module;
+  std::vector<Diagnostic> &warnings = compilation.result.diagnostics;
+  auto lacks = [](StringRef kind, StringRef name, std::string anchor) {
+    return Diagnostic{.message = text("LLVM {0} has no {1} {2}",
+                                      LLVM_VERSION_MAJOR, kind, name),
+                      .anchors = {std::move(anchor)}};
+  };
+  auto refuse = [](Diagnostic diagnostic) {
+    diagnostic.message += "; " + adviseUsersLlvm();
+    return fail(std::move(diagnostic));
+  };
+  for (const auto &flag : amdFlagsOf(module))
+    if (StringRef name = flag.Key->getString(); !featureFor(flag))
+      return refuse(lacks("such module flag or value:", name, name.str()));
+  for (const llvm::Function &function : module) {
     if (function.isIntrinsic() && !function.use_empty() &&
-        function.getIntrinsicID() == llvm::Intrinsic::not_intrinsic &&
-        looksNewer(source))
-      return fail({.message = text("unknown intrinsic {0}", function.getName()),
-                   .anchors = {("@" + function.getName()).str()}});
+        function.getIntrinsicID() == llvm::Intrinsic::not_intrinsic)
+      return refuse(lacks("intrinsic", function.getName(),
+                          ("@" + function.getName()).str()));
+    for (llvm::Attribute attribute : function.getAttributes().getFnAttrs()) {
+      std::string unknown = describeIfUnknown(attribute);
+      if (unknown.empty())
+        continue;
+      Diagnostic diagnostic = lacks("attribute", unknown, unknown);
+      if (isNewer(source))
+        return refuse(std::move(diagnostic));
+      diagnostic.severity = Severity::Warning;
+      diagnostic.file = label;
+      diagnostic.message += ", so it has no effect";
+      if (llvm::none_of(warnings, [&](const Diagnostic &known) {
+            return known.message == diagnostic.message;
+          }))
+        warnings.push_back(std::move(diagnostic));
+    }
+  }
   return llvm::Error::success();
+}
+
+std::string adviseUsersLlvm() {
+  return "--llvm CLANG compiles with a newer LLVM, and kiln doctor lists those "
+         "that are installed";
+}
+
+/// LLVM says what it expected, and not what it found.
+static StringRef wordAt(StringRef source, const Diagnostic &diagnostic) {
+  if (diagnostic.line == 0 || diagnostic.column == 0)
+    return "";
+  StringRef line = lineNumbered(source, diagnostic.line);
+  return irtext::Editor(line.substr(diagnostic.column - 1))[0];
 }
 
 llvm::Error blameNewerLlvm(llvm::Error error, const Artifact &source) {
   return llvm::handleErrors(std::move(error), [&](DiagnosticError &problem) {
-    std::string &message = problem.diagnostic.message;
-    // Later versions print 0.3f as 3.000000e-01, and round it when they read.
-    if (looksNewer(source) ||
-        message == "floating point constant invalid for type")
-      message += text("; this looks like IR from a newer LLVM, which kiln's "
-                      "LLVM {0} cannot read: if so, give kiln that compiler's "
-                      "assembly or PTX instead",
-                      LLVM_VERSION_MAJOR);
-    return fail(std::move(problem.diagnostic), problem.status);
+    Diagnostic &diagnostic = problem.diagnostic;
+    if (mayBeNewer(source)) {
+      if (StringRef word = wordAt(source.bytes.str(), diagnostic);
+          !word.empty())
+        diagnostic.message += text(", at '{0}'", word);
+      diagnostic.message +=
+          text("; this looks like IR from a newer LLVM than kiln's {0}: {1}",
+               LLVM_VERSION_MAJOR, adviseUsersLlvm());
+    }
+    return fail(std::move(diagnostic), problem.status);
   });
 }
 

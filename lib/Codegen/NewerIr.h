@@ -1,23 +1,26 @@
-// IR from an LLVM after kiln's own, which LLVM makes no promise to read.
+// IR from an LLVM after kiln's own. IrText respells what the parser would
+// refuse; this is about what it takes, and would then misread or ignore.
 #pragma once
 
-#include "Job/Artifact.h"
-
-#include "llvm/IR/Module.h"
+#include "Codegen/Compilation.h"
 
 namespace kiln {
 
-/// Turns a triple that holds the chip into the one that LLVM 22 knows, and the
-/// chip into each function's "target-cpu".
-void adoptNewerTriple(llvm::Module &module);
+/// Says what the triple, the module's flags and attributes mean in the way that
+/// LLVM 22 knows: the chip and its features go onto each function.
+void adoptNewerConventions(llvm::Module &module);
 
-/// Fails if `module` uses an intrinsic that this LLVM lacks, and `source` looks
-/// newer. Later stages refuse the other unknown intrinsics.
-llvm::Error checkNewerIntrinsics(const llvm::Module &module,
-                                 const Artifact &source);
+/// Refuses the intrinsics, flags and attributes that LLVM 22 would pass over,
+/// if `source` is from a newer LLVM. In other IR, such an attribute is more
+/// likely a leftover or a typo, and gets a warning about the file `label`.
+llvm::Error checkUnderstood(Compilation &compilation, const Artifact &source,
+                            llvm::StringRef label);
 
 /// Adds to `error`, from reading `source`, that a newer LLVM wrote the IR, if
 /// there is a sign of that.
 llvm::Error blameNewerLlvm(llvm::Error error, const Artifact &source);
+
+/// The end of a message about something that kiln's own LLVM lacks.
+std::string adviseUsersLlvm();
 
 } // namespace kiln

@@ -58,13 +58,33 @@ llvm::Expected<unsigned> choosePtxVersion(const Compilation &compilation) {
   return std::clamp(release.newestPtx(), oldest, newestPtxOfLlvm);
 }
 
-static llvm::Expected<std::vector<std::string>>
-ptxasOptions(const Compilation &compilation) {
+static std::vector<std::string> usersOptions(const Options &options) {
   llvm::BumpPtrAllocator allocator;
   llvm::StringSaver saver(allocator);
-  llvm::SmallVector<const char *> users;
-  for (StringRef option : compilation.options.list(Option::PtxasOption))
-    llvm::cl::TokenizeGNUCommandLine(option, saver, users);
+  llvm::SmallVector<const char *> words;
+  for (StringRef option : options.list(Option::PtxasOption))
+    llvm::cl::TokenizeGNUCommandLine(option, saver, words);
+  return {words.begin(), words.end()};
+}
+
+bool keepPtxasOptimizing(const Options &options, std::string &ptx) {
+  if (options.optLevel() == 0 ||
+      llvm::any_of(usersOptions(options), [](StringRef word) {
+        return word == "-g" || word == "--device-debug";
+      }))
+    return false;
+  StringRef target = findDirective(ptx, ".target").value_or("");
+  for (StringRef word : llvm::drop_begin(llvm::split(target, ',')))
+    if (word.trim() == "debug") {
+      ptx.erase(word.data() - 1 - ptx.data(), word.size() + 1);
+      return true;
+    }
+  return false;
+}
+
+static llvm::Expected<std::vector<std::string>>
+ptxasOptions(const Compilation &compilation) {
+  std::vector<std::string> users = usersOptions(compilation.options);
   auto given = [&](std::initializer_list<StringRef> names) {
     return llvm::any_of(users, [&](StringRef word) {
       return llvm::is_contained(names, word.split('=').first);
@@ -123,7 +143,14 @@ llvm::Error assemblePtx(Compilation &compilation) {
   if (tools.ptxas.empty())
     return fail("a cubin needs ptxas, which was not found; {0}",
                 tools.ptxasAdvice);
-  StringRef ptx = compilation.artifact.bytes.str();
+  std::string ptx = compilation.artifact.bytes.str().str();
+  if (keepPtxasOptimizing(compilation.options, ptx))
+    compilation.result.diagnostics.push_back(
+        {.severity = Severity::Note,
+         .message = "'debug' would turn ptxas's optimiser off, so it is left "
+                    "out; -O0 keeps it",
+         .file = compilation.origin.str(),
+         .anchors = {".target"}});
   KILN_TRY(checkAccepted(tools, ptxVersion(ptx).value_or(0), "the code is"));
   KILN_ASSIGN(std::vector<std::string> options, ptxasOptions(compilation));
   KILN_ASSIGN(PtxCompilerOutput output,

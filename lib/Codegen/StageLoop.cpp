@@ -1,44 +1,14 @@
 #include "Codegen/StageLoop.h"
 
 #include "Binary/Detect.h"
-#include "Codegen/IrFiles.h"
+#include "Codegen/FinishedCode.h"
 #include "Codegen/LlvmDiagnostics.h"
 #include "Codegen/Partition.h"
 #include "Codegen/Signatures.h"
-#include "Codegen/Stages.h"
 #include "Support/Deadline.h"
 #include "Support/Leftovers.h"
 
 namespace kiln {
-namespace {
-
-struct StageDefinition {
-  Stage stage;
-  /// Makes the stage's product from the one before.
-  llvm::Error (*run)(Compilation &);
-};
-
-// Objects always come from the assembly text, so that feeding a dump back
-// gives the same bytes.
-constexpr StageDefinition amdStages[] = {
-    {Stage::Ir, nullptr},         {Stage::Linked, linkLibraries},
-    {Stage::Optimized, optimize}, {Stage::Asm, emitAssembly},
-    {Stage::Object, assembleAmd}, {Stage::Binary, linkCodeObject},
-};
-
-constexpr StageDefinition nvidiaStages[] = {
-    {Stage::Ir, nullptr},         {Stage::Linked, linkLibraries},
-    {Stage::Optimized, optimize}, {Stage::Asm, emitAssembly},
-    {Stage::Binary, assemblePtx},
-};
-
-} // namespace
-
-static llvm::ArrayRef<StageDefinition> stagesFor(Vendor vendor) {
-  if (vendor == Vendor::Amd)
-    return amdStages;
-  return nvidiaStages;
-}
 
 /// Makes `artifact` the product of `stage`.
 static llvm::Error load(Compilation &compilation, const Artifact &artifact,
@@ -53,24 +23,14 @@ static llvm::Error load(Compilation &compilation, const Artifact &artifact,
     compilation.artifactIsUsers = true;
     return llvm::Error::success();
   }
-  compilation.context = std::make_unique<llvm::LLVMContext>();
-  reportLlvmDiagnostics(compilation);
-  // Bitcode comes from a compiler, and its parts are verified in their turn.
-  bool verify =
-      !compilation.job.partition || artifact.format != Format::LlvmBitcode;
-  KILN_ASSIGN(compilation.module, parseIr(artifact, *compilation.context,
-                                          compilation.target.vendor(), verify));
-  KILN_TRY(conformToTarget(compilation));
-  if (stage == Stage::Ir)
-    applyOptions(compilation);
-  return llvm::Error::success();
+  return compilation.table.loadIr(compilation, artifact, stage);
 }
 
 static llvm::Error replace(Compilation &compilation,
                            const Replacement &replacement) {
   KILN_ASSIGN(auto original, kernelSignatures(compilation, replacement.stage));
-  Compilation edited{compilation.job, compilation.options, compilation.target,
-                     compilation.result, replacementLabel};
+  Compilation edited{compilation.job,   compilation.options, compilation.target,
+                     compilation.table, compilation.result,  replacementLabel};
   auto loadAndCompare = [&]() -> llvm::Expected<bool> {
     KILN_TRY(load(edited, replacement.artifact, replacement.stage));
     KILN_ASSIGN(auto signatures, kernelSignatures(edited, replacement.stage));
@@ -91,16 +51,17 @@ static llvm::Error replace(Compilation &compilation,
     return llvm::Error::success();
   reportLlvmDiagnostics(compilation);
   // An edit may call a library function that the original did not.
-  return replacement.stage > Stage::Ir ? linkDeviceLibraries(compilation)
-                                       : llvm::Error::success();
+  return replacement.stage > Stage::Ir
+             ? compilation.table.linkDeviceLibraries(compilation)
+             : llvm::Error::success();
 }
 
-static Artifact currentProduct(const Compilation &compilation, Stage stage) {
+static llvm::Expected<Artifact> currentProduct(Compilation &compilation,
+                                               Stage stage) {
   if (stage >= Stage::Asm)
     return compilation.artifact;
-  if (compilation.job.bitcode && stage == compilation.job.last)
-    return writeBitcode(*compilation.module, /*exact=*/true);
-  return printIr(*compilation.module);
+  return compilation.table.writeIr(
+      compilation, compilation.job.bitcode && stage == compilation.job.last);
 }
 
 static llvm::Error runStage(Compilation &compilation,
@@ -114,21 +75,32 @@ static llvm::Error runStage(Compilation &compilation,
     return llvm::Error::success();
   if (job.replacement && job.replacement->stage == definition.stage)
     KILN_TRY(replace(compilation, *job.replacement));
+  // The compiler has not counted the registers of what it did not make.
+  if (definition.stage >= Stage::Asm && compilation.artifactIsUsers &&
+      !(job.objectsAreCounted && definition.stage == job.first))
+    compilation.result.hasUncountedCode = true;
+  if (definition.stage == Stage::Binary && compilation.target.amd)
+    KILN_TRY(checkFinishedCode(compilation));
   if (job.partition && definition.stage == job.last)
     compilation.result.parts = partition(*compilation.module);
   compilation.result.timings.push_back(
       {stageName(definition.stage).str(), stopwatch.milliseconds()});
 
-  if (llvm::is_contained(job.wanted, definition.stage))
+  if (llvm::is_contained(job.wanted, definition.stage)) {
+    KILN_ASSIGN(Artifact product,
+                currentProduct(compilation, definition.stage));
     compilation.result.products.push_back(
-        {definition.stage, currentProduct(compilation, definition.stage)});
+        {definition.stage, std::move(product)});
+  }
   return llvm::Error::success();
 }
 
-llvm::Error runStages(const Job &job, JobResult &result) {
+llvm::Error runStages(const Job &job, const StageTable &table,
+                      JobResult &result) {
   KILN_ASSIGN(Target target, Target::parse(job.targets.at(0)));
-  Compilation compilation{job, job.options, target, result};
-  for (const StageDefinition &definition : stagesFor(target.vendor())) {
+  Compilation compilation{job, job.options, target, table, result};
+  for (const StageDefinition &definition :
+       target.amd ? table.amd : table.nvidia) {
     if (definition.stage < job.first || definition.stage > job.last)
       continue;
     if (llvm::Error error = runStage(compilation, definition))

@@ -17,6 +17,11 @@ llvm::Error linkDeviceLibraries(Compilation &compilation);
 llvm::Error optimize(Compilation &compilation);
 llvm::Error emitAssembly(Compilation &compilation);
 
+/// What comes before and after code generation, in any LLVM. LLVM compiles a
+/// call to nothing without a word.
+llvm::Error checkDefined(const Compilation &compilation);
+llvm::Error produceAssembly(Compilation &compilation, std::string assembly);
+
 llvm::Error assembleAmd(Compilation &compilation);
 llvm::Error linkCodeObject(Compilation &compilation);
 

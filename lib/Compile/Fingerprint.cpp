@@ -3,6 +3,7 @@
 #include "Driver/FilesRead.h"
 #include "Driver/Inputs.h"
 #include "Driver/Toolchain.h"
+#include "Driver/UsersLlvm.h"
 #include "FrontEnd/SourceFlags.h"
 #include "Support/Text.h"
 #include "Support/Wire.h"
@@ -22,6 +23,7 @@ public:
 
   void addKiln();
   void addVariables();
+  void addUsersLlvm();
   void addBackEnd(Format format, Vendor vendor);
   void addFrontEnd(Format language, llvm::ArrayRef<Vendor> vendors);
 
@@ -84,6 +86,19 @@ void Fingerprint::addVariables() {
         ((info.traits & ForWorker) || info.id == Option::Replace))
       addSetting(info.variable(),
                  llvm::join(context.options.list(info.id), ";"));
+}
+
+void Fingerprint::addUsersLlvm() {
+  StringRef name = context.options.text(Option::Llvm);
+  if (name.empty())
+    return addSetting("--llvm", "");
+  // Only with a cache are its files hashed.
+  Context hashing = context;
+  hashing.options.clear(Option::NoCache);
+  std::optional<FoundLlvm> found =
+      llvm::expectedToOptional(findLlvm(hashing, name));
+  add("--llvm", found ? found->tool.path : "",
+      {found ? std::optional(Digest::of(found->identity)) : std::nullopt});
 }
 
 void Fingerprint::addPtxas() {
@@ -158,6 +173,7 @@ llvm::Error fingerprint(const Context &context, Result &result) {
   Fingerprint taken(context);
   taken.addKiln();
   taken.addVariables();
+  taken.addUsersLlvm();
   llvm::json::Array languages;
   for (const Input &input : context.request.inputs) {
     KILN_ASSIGN(SourceFile source,

@@ -2,11 +2,10 @@
 
 #include "Binary/Detect.h"
 #include "Binary/Fit.h"
-#include "Binary/Image.h"
+#include "Binary/SignatureChanges.h"
 #include "Compile/DumpFolder.h"
-#include "Compile/IrSignatures.h"
 #include "Driver/Inputs.h"
-#include "Support/Text.h"
+#include "IrText/Functions.h"
 
 #include "llvm/Support/Path.h"
 
@@ -14,9 +13,6 @@ using llvm::StringRef;
 
 namespace kiln {
 namespace {
-
-/// The size of each argument of each kernel, where it is known.
-using Sizes = std::map<std::string, std::vector<std::optional<uint64_t>>>;
 
 class Loading {
 public:
@@ -32,6 +28,7 @@ public:
 private:
   std::string expand(StringRef pattern) const;
   llvm::Error addReplacements();
+  BuiltUnit buildInterface(Unit plain) const;
   llvm::Expected<bool> buildAlone(const StageFile &chosen);
   llvm::Error writeIr(StringRef pattern, Stage stage);
   void adopt(BuiltUnit outcome);
@@ -91,42 +88,31 @@ llvm::Error Loading::addReplacements() {
   return replacements.add(stage, object);
 }
 
-static llvm::Expected<Sizes> argumentSizes(const BuiltUnit &built) {
-  Sizes sizes;
-  const Artifact &code = built.products.back().artifact;
-  if (isLlvm(code.format)) {
-    for (const auto &[name, types] : readIrSignatures(code.bytes.str()))
-      llvm::transform(types, std::back_inserter(sizes[name]), sizeOfIrType);
-    return sizes;
-  }
-  KILN_ASSIGN(Image image, readImage(code));
-  for (const KernelSignature &signature : signaturesOf(image))
-    llvm::transform(signature.arguments,
-                    std::back_inserter(sizes[signature.name]),
-                    [](const KernelArgument &one) { return one.size; });
-  return sizes;
+static llvm::Expected<std::vector<KernelSignature>>
+kernelsOf(const BuiltUnit &built) {
+  KILN_ASSIGN(Image image, readImage(built.products.back().artifact));
+  return signaturesOf(image);
 }
 
-/// The program goes on passing the original's arguments.
-static llvm::Error checkTakesTheSame(const Sizes &original,
-                                     const Sizes &edited) {
-  for (const auto &[name, before] : original) {
-    auto found = edited.find(name);
-    if (found == edited.end())
-      return fail("the replacement lacks the kernel '{0}'", name);
-    const auto &after = found->second;
-    std::string change;
-    for (auto [index, sizes] : llvm::enumerate(llvm::zip(before, after)))
-      if (auto [was, is] = sizes; was && was != is && change.empty())
-        change = text("argument {0} had {1} and now has {2}", index,
-                      countOf(*was, "byte"), is.value_or(0));
-    if (before.size() != after.size())
-      change = text("it had {0} and now has {1}", before.size(), after.size());
-    if (!change.empty())
-      return fail("the replacement changes the arguments of kernel '{0}': {1}",
-                  name, change);
-  }
-  return llvm::Error::success();
+/// A binary with the kernels of `plain`, to compare a replacement with. IR is
+/// often replaced because it does not compile, so its functions are emptied.
+/// The stage `ir` is as the unit has it.
+BuiltUnit Loading::buildInterface(Unit plain) const {
+  if (plain.firstStage() != Stage::Ir)
+    return runUnit(context, plain, {.severalModules = goal.severalModules}, {});
+  BuiltUnit ir = runUnit(context, plain, {Stage::Ir}, {});
+  if (ir.failed())
+    return ir;
+  plain.code = {Format::LlvmText, Blob(irtext::withoutBodies(
+                                      ir.products[0].artifact.bytes.str()))};
+  plain.links.clear();
+  plain.options.clear(Option::Passes);
+  for (Option option :
+       {Option::SkipOpt, Option::AllowUndefined, Option::NoDeviceLibs})
+    plain.options.set(option);
+  BuiltUnit emptied = runUnit(context, plain, {}, {});
+  emptied.products.insert(emptied.products.begin(), ir.products[0]);
+  return emptied;
 }
 
 void Loading::adopt(BuiltUnit outcome) {
@@ -140,14 +126,10 @@ void Loading::adopt(BuiltUnit outcome) {
 /// Builds `chosen` as an input of its own; the original only has to give its
 /// kernels. False if it turns out to be meant for another module.
 llvm::Expected<bool> Loading::buildAlone(const StageFile &chosen) {
-  Goal shortest = goal;
-  shortest.alsoWanted.clear();
-  if (unit.firstStage() == Stage::Ir)
-    shortest.stage = Stage::Ir;
   Unit plain = unit;
   plain.options.clear(Option::Dump);
   plain.options.clear(Option::Split);
-  BuiltUnit original = runUnit(context, plain, shortest, {});
+  BuiltUnit original = buildInterface(plain);
 
   plain.source = chosen.file;
   plain.code = chosen.file.content;
@@ -162,15 +144,13 @@ llvm::Expected<bool> Loading::buildAlone(const StageFile &chosen) {
     return true;
   }
 
-  KILN_ASSIGN(Sizes before, argumentSizes(original));
-  KILN_ASSIGN(Sizes after, argumentSizes(edited));
-  if (chosen.loose && goal.severalModules &&
-      llvm::none_of(before,
-                    [&](auto &one) { return after.contains(one.first); }))
+  KILN_ASSIGN(auto before, kernelsOf(original));
+  KILN_ASSIGN(auto after, kernelsOf(edited));
+  if (chosen.loose && goal.severalModules && !shareAKernel(before, after))
     return false;
-  KILN_TRY(inFile(chosen.file.name, checkTakesTheSame(before, after)));
-  if (shortest.stage == Stage::Ir)
-    edited.products.insert(edited.products.begin(), original.products.back());
+  KILN_TRY(inFile(chosen.file.name, checkKeepsKernels(before, after)));
+  if (unit.firstStage() == Stage::Ir)
+    edited.products.insert(edited.products.begin(), original.products.front());
   edited.settledReplacements.push_back(chosen.file.name);
   noteReplacement(chosen, unit, edited);
   adopt(std::move(edited));

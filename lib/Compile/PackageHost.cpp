@@ -84,11 +84,14 @@ static void warnIfRuntimeIsTooOld(const Contents &contents, StringRef library) {
   }
 }
 
+/// Without `isNeeded`, the linker takes the runtime only if it is used.
 static llvm::Expected<Words> runtimeOptions(const Contents &contents,
-                                            Vendor vendor) {
+                                            Vendor vendor, bool isNeeded) {
   Toolchain toolchain(contents.context.options, contents.context.environment);
   Search runtime =
       vendor == Vendor::Amd ? toolchain.hipRuntime() : toolchain.cudaRuntime();
+  if (runtime.found.empty() && !isNeeded)
+    return Words();
   if (runtime.found.empty())
     return fail("a program needs the {0} runtime, which was not found; {1}",
                 vendor == Vendor::Amd ? "HIP" : "CUDA", runtime.advice);
@@ -96,8 +99,13 @@ static llvm::Expected<Words> runtimeOptions(const Contents &contents,
     warnIfRuntimeIsTooOld(contents, runtime.found);
   std::string folder = llvm::sys::path::parent_path(runtime.found).str();
   Words words = {"-L" + folder, runtime.found, "-ldl", "-lrt", "-lpthread"};
-  if (!StringRef(folder).starts_with("/usr/lib/"))
+  if (!StringRef(folder).starts_with("/usr/lib/") &&
+      (isNeeded || !runtime.found.ends_with(".a")))
     words.insert(words.end(), {"-Xlinker", "-rpath", "-Xlinker", folder});
+  if (!isNeeded) {
+    words.insert(words.begin(), "-Wl,--push-state,--as-needed");
+    words.emplace_back("-Wl,--pop-state");
+  }
   return words;
 }
 
@@ -119,11 +127,14 @@ llvm::Expected<Blob> packageProgram(const Contents &contents) {
   for (const std::string &library : options.list(Option::Library))
     words.push_back("-l" + library);
   for (Vendor vendor : {Vendor::Amd, Vendor::Nvidia}) {
-    if (llvm::none_of(contents.plan.hosts, [&](const HostCode &host) {
+    bool isNeeded =
+        llvm::any_of(contents.plan.hosts, [&](const HostCode &host) {
           return needsRuntime(host, vendor);
-        }))
+        });
+    // Only the linker sees what is in a library that is given by name.
+    if (!isNeeded && !options.has(Option::Library))
       continue;
-    KILN_ASSIGN(Words runtime, runtimeOptions(contents, vendor));
+    KILN_ASSIGN(Words runtime, runtimeOptions(contents, vendor, isNeeded));
     llvm::append_range(words, runtime);
   }
   return link(contents, clang, objects, words);

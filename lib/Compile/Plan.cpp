@@ -32,9 +32,14 @@ static std::string idleSubject(const OptionInfo &option, const EmitKind &kind,
     return !(option.traits & (unit.target.amd ? NvidiaOnly : AmdOnly));
   };
   auto applies = [&](const Unit &unit) {
+    bool needsSource =
+        (option.traits & NeedsSource) ||
+        (option.id == Option::Define &&
+         unit.code.format != Format::AmdAssembly &&
+         !(unit.target.amd && unit.options.has(Option::Replace)));
     return fitsVendor(unit) &&
            (!(option.traits & NeedsIr) || unit.firstStage() == Stage::Ir) &&
-           (!(option.traits & NeedsSource) || !plan.hosts.empty() ||
+           (!needsSource || !plan.hosts.empty() ||
             isSource(unit.source.content.format));
   };
   if (plan.units.empty() || llvm::any_of(plan.units, applies))
@@ -42,6 +47,32 @@ static std::string idleSubject(const OptionInfo &option, const EmitKind &kind,
   const Unit &unit = plan.units[0];
   return fitsVendor(unit) ? infoOf(unit.source.content.format).description.str()
                           : unit.target.id();
+}
+
+/// clang's options for the steps after its front end, and what does their job.
+constexpr std::pair<llvm::StringRef, llvm::StringRef> backEndOptions[] = {
+    {"-mllvm", "--mllvm"},
+    {"-O", "-O"},
+    {"-fpass-plugin", "--passes"},
+    {"-fno-vectorize", "--mllvm=-vectorize-loops=false"},
+    {"-fno-slp-vectorize", "--mllvm=-slp-threshold=1000000"},
+    {"-Xcuda-ptxas", "--ptxas-option"},
+    {"-Xoffload-linker", "--link"},
+};
+
+static void warnOfBackEndOptions(const Options &options, const Plan &plan,
+                                 Result &result) {
+  if (llvm::none_of(plan.units, [](const Unit &unit) {
+        return isSource(unit.source.content.format);
+      }))
+    return;
+  for (llvm::StringRef word : options.list(Option::ClangOption))
+    for (auto [start, instead] : backEndOptions)
+      if (word.starts_with(start))
+        result.warn(
+            text("--clang-option={0} does not reach the device code's "
+                 "optimiser or back end, which clang does not run; use {1}",
+                 word, instead));
 }
 
 static void warnOfWhatIsIdle(const Context &context, const EmitKind &kind,
@@ -89,6 +120,7 @@ Plan makePlan(const Context &context, const EmitKind &kind, Result &result) {
     unit.links.insert(unit.links.begin(), links.begin(), links.end());
   makeNamesUnique(plan.units);
   warnOfWhatIsIdle(context, kind, targets, plan, result);
+  warnOfBackEndOptions(context.options, plan, result);
   return plan;
 }
 

@@ -3,6 +3,7 @@
 #include "Binary/Detect.h"
 #include "Binary/HostAssembly.h"
 #include "Binary/Packages.h"
+#include "Compile/AssemblyInput.h"
 #include "Compile/Plan.h"
 #include "Driver/Inputs.h"
 #include "Driver/Toolchain.h"
@@ -116,7 +117,11 @@ llvm::Error InputPlanner::planCode(const Artifact &code,
                                    llvm::ArrayRef<Target> targets) {
   if (isMlir(code.format) || (isLlvm(code.format) && targets.empty()))
     return import(code, targets);
-  KILN_ASSIGN(std::vector<Target> fitting, fittingTargets(code, targets));
+  // Which target it names is then up to the preprocessor, and checked later.
+  bool isOpen = isPreprocessed(source, context.options) && !targets.empty() &&
+                code.bytes.str().count(".amdgcn_target") > 1;
+  KILN_ASSIGN(std::vector<Target> fitting,
+              fittingTargets(isOpen ? Artifact{code.format} : code, targets));
   for (const Target &target : fitting)
     addUnit(target, code);
   return llvm::Error::success();

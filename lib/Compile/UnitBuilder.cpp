@@ -4,6 +4,7 @@
 #include "Binary/Image.h"
 #include "Binary/Ptx.h"
 #include "Binary/PtxasLog.h"
+#include "Compile/AssemblyInput.h"
 #include "Compile/DumpFolder.h"
 #include "Compile/Loading.h"
 #include "Driver/Jobs.h"
@@ -48,7 +49,6 @@ private:
   JobResult runSplit();
   llvm::Error reportKernels(const JobResult &result);
   Replacements::Query queryFor(const Leg &leg) const;
-  std::vector<std::string> includeFolders(const SourceFile &file) const;
 
   const Context &context;
   const Unit &unit;
@@ -81,21 +81,6 @@ static void merge(BuiltUnit &into, const BuiltUnit &part) {
   addTimings(into.report.timings, part.report.timings);
 }
 
-/// Paths would keep equal jobs from sharing a cache entry, so only assembly
-/// that needs them gets them.
-std::vector<std::string>
-UnitBuilder::includeFolders(const SourceFile &file) const {
-  StringRef source = file.content.bytes.str();
-  if (file.content.format != Format::AmdAssembly ||
-      !(source.contains(".include") || source.contains(".incbin")))
-    return {};
-  std::vector<std::string> folders = {
-      absolutePath(llvm::sys::path::parent_path(file.name)), absolutePath(".")};
-  for (const std::string &folder : unit.options.list(Option::Include))
-    folders.push_back(absolutePath(folder));
-  return folders;
-}
-
 Leg UnitBuilder::wholeLeg() const {
   Job job{.targets = {unit.target.id()},
           .options = unit.options,
@@ -103,8 +88,7 @@ Leg UnitBuilder::wholeLeg() const {
           .first = unit.firstStage(),
           .last = goal.stage,
           .wanted = goal.alsoWanted,
-          .bitcode = goal.bitcode,
-          .includeFolders = includeFolders(unit.source)};
+          .bitcode = goal.bitcode};
   for (const SourceFile &link : unit.links)
     job.links.push_back(link.content);
   job.wanted.push_back(goal.stage);
@@ -161,8 +145,12 @@ llvm::Error UnitBuilder::tryLeg(Leg &leg, BuiltUnit &into,
   if (chosen) {
     job.replacement = {chosen->stage, chosen->file.content,
                        chosen->loose && goal.severalModules};
-    llvm::append_range(job.includeFolders, includeFolders(chosen->file));
   }
+  if (job.input.format == Format::AmdAssembly)
+    KILN_TRY(prepareAssembly(context, unit, unit.source, job.input, job, into));
+  if (chosen && chosen->file.content.format == Format::AmdAssembly)
+    KILN_TRY(prepareAssembly(context, unit, chosen->file,
+                             job.replacement->artifact, job, into));
   bool dumps = unit.options.has(Option::Dump);
   if (dumps)
     job.wanted.assign(std::begin(allStages), std::end(allStages));
@@ -178,6 +166,7 @@ llvm::Error UnitBuilder::tryLeg(Leg &leg, BuiltUnit &into,
   if (chosen && result.replaced)
     noteReplacement(*chosen, unit, into);
   for (Diagnostic diagnostic : result.diagnostics) {
+    pointAtUsersLine(diagnostic, job);
     attribute(diagnostic, unit.source, unit.links,
               chosen ? &chosen->file : nullptr);
     into.diagnostics.push_back(std::move(diagnostic));
@@ -211,6 +200,9 @@ llvm::Expected<bool> UnitBuilder::canSplit() {
   };
   if (goal.stage != Stage::Binary)
     return decline("only a binary is linked from parts");
+  if (unit.options.has(Option::Llvm))
+    return decline(
+        "only kiln's own LLVM splits a module, and --llvm names another");
   if (goal.keepsKernelOrder)
     return decline("it can change the order of the kernels");
   if (replacements.empty())
@@ -245,6 +237,7 @@ JobResult UnitBuilder::runSplit() {
   });
   std::vector<BuiltUnit> outcomes(parts.size());
   std::vector<Artifact> objects(parts.size());
+  std::atomic<bool> allAreCounted = true;
   Leg common{{.targets = whole.job.targets,
               .options = unit.options,
               .first = Stage::Linked,
@@ -264,6 +257,8 @@ JobResult UnitBuilder::runSplit() {
     JobResult result = runLeg(std::move(leg), outcomes[index]);
     if (const Artifact *object = result.product(Stage::Object))
       objects[index] = *object;
+    if (result.hasUncountedCode)
+      allAreCounted = false;
   });
   for (const BuiltUnit &outcome : outcomes)
     merge(built, outcome);
@@ -274,6 +269,10 @@ JobResult UnitBuilder::runSplit() {
   tail.job.first = Stage::Object;
   tail.firstShown = Stage::Binary;
   tail.job.input = objects[0];
+  tail.job.objectsAreCounted =
+      allAreCounted && llvm::none_of(tail.job.links, [](const Artifact &file) {
+        return file.format == Format::AmdObject;
+      });
   llvm::append_range(tail.job.links, llvm::drop_begin(objects));
   return runLeg(std::move(tail), built);
 }

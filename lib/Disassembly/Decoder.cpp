@@ -57,6 +57,24 @@ static size_t guessSize(StringRef code, unsigned generation) {
   return 8;
 }
 
+static uint8_t topSgprsFor(StringRef registerName) {
+  return llvm::StringSwitch<uint8_t>(registerName)
+      .StartsWith("VCC", 2)
+      .StartsWith("XNACK_MASK", 4)
+      .StartsWith("FLAT_SCR", 6)
+      .Default(0);
+}
+
+static void describeFlow(StringRef opcode, StringRef firstRegister,
+                         Instruction &instruction) {
+  bool setsPc = opcode.starts_with("S_SETPC_B64");
+  instruction.calls = opcode.starts_with("S_SWAPPC_B64") ||
+                      (setsPc && firstRegister != "SGPR30_SGPR31");
+  instruction.fallsThrough = !setsPc && !opcode.starts_with("S_ENDPGM") &&
+                             !opcode.starts_with("S_BRANCH") &&
+                             instruction.kind != Instruction::AddToPc;
+}
+
 Instruction Decoder::describe(StringRef bytes) const {
   std::optional<DecodedInstruction> read =
       reader.decode({llvm::arrayRefFromStringRef(bytes), code.generation});
@@ -66,14 +84,24 @@ Instruction Decoder::describe(StringRef bytes) const {
   const llvm::MCInst &decoded = read->instruction;
   const llvm::MCInstrDesc &description =
       code.instructions->get(decoded.getOpcode());
-  Instruction instruction{
-      kindOf(code.instructions->getName(decoded.getOpcode()), description),
-      static_cast<uint8_t>(read->size)};
+  StringRef opcode = code.instructions->getName(decoded.getOpcode());
+  Instruction instruction{kindOf(opcode, description),
+                          static_cast<uint8_t>(read->size)};
+  describeFlow(opcode, "", instruction);
+  // Flat instructions list FLAT_SCR whether or not they reach the stack.
+  for (auto implicit :
+       {description.implicit_uses(), description.implicit_defs()})
+    for (llvm::MCPhysReg reg : implicit)
+      if (topSgprsFor(code.registers->getName(reg)) == 2)
+        instruction.topSgprs = 2;
   for (auto [index, operand] : llvm::enumerate(decoded)) {
     if (!operand.isReg())
       continue;
-    instruction.registers.add(
-        RegisterCounts::of(code.registers->getName(operand.getReg())));
+    StringRef name = code.registers->getName(operand.getReg());
+    if (index == 0)
+      describeFlow(opcode, name, instruction);
+    instruction.registers.add(RegisterCounts::of(name));
+    instruction.topSgprs = std::max(instruction.topSgprs, topSgprsFor(name));
     if (index < std::min<size_t>(description.getNumDefs(), 2))
       instruction.written[index] = operand.getReg();
   }

@@ -31,6 +31,13 @@ struct Instruction {
   /// Set by `Decoder::spellAll`: whether `text` assembles to the same bytes.
   bool reencodes = false;
   RegisterCounts registers = {};
+  /// Up to gfx9, VCC and the like are the highest of a wave's SGPRs. This many
+  /// of those are used.
+  uint8_t topSgprs = 0;
+  /// Control may go on to the next instruction.
+  bool fallsThrough = true;
+  /// It jumps to an address in registers other than the return address.
+  bool calls = false;
   std::array<llvm::MCRegister, 2> written;
   std::string text;
 };

@@ -3,6 +3,7 @@
 #include "Driver/FilesRead.h"
 #include "Driver/Locations.h"
 #include "Driver/Toolchain.h"
+#include "Driver/UsersLlvm.h"
 #include "Support/Wire.h"
 #include "Workers/Installation.h"
 #include "Workers/Reproducer.h"
@@ -56,7 +57,8 @@ JobOutcome runCached(const Context &context, llvm::StringRef description,
 }
 
 /// The job, with the content of its tools in place of their paths.
-static std::string describe(const Context &context, Job job) {
+static std::string describe(const Context &context, Job job,
+                            llvm::StringRef llvmIdentity) {
   if (context.options.flag(Option::NoCache))
     return "";
   Tools tools = std::exchange(job.tools, {});
@@ -72,7 +74,7 @@ static std::string describe(const Context &context, Job job) {
     for (llvm::StringRef name : amdLibraryFiles)
       digests.push_back(
           digestOfFile(context, joinPath(tools.deviceLibraries, name)));
-  return wire::encode(job, digests);
+  return wire::encode(job, digests, llvmIdentity);
 }
 
 static std::optional<ServerAddress> serverToUse(const Context &context) {
@@ -81,9 +83,45 @@ static std::optional<ServerAddress> serverToUse(const Context &context) {
   return serverAddressFor(context.options, context.environment);
 }
 
+/// Has the job use the clang that its options name. Returns what stands for
+/// that clang in a cache key.
+static llvm::Expected<std::string> chooseLlvm(const Context &context,
+                                              Job &job) {
+  if (!job.options.has(Option::Llvm))
+    return "";
+  // The user's options are for the user's LLVM.
+  if (job.task != Task::Compile)
+    job.options.clear(Option::Mllvm);
+  if (job.task != Task::Compile && !isLlvm(job.input.format))
+    return "";
+  for (Option option : {Option::Passes, Option::FastCompile})
+    if (job.options.has(option) && job.options.text(option) != "0")
+      return fail("--{0} steers the passes of kiln's own LLVM, so it does not "
+                  "go with --llvm",
+                  infoOf(option).key);
+  KILN_ASSIGN(FoundLlvm found,
+              findLlvm(context, job.options.text(Option::Llvm)));
+  KILN_ASSIGN(std::vector<Target> targets, parseTargets(job.targets));
+  for (const Target &target : targets)
+    if (!llvm::is_contained(found.vendors, target.vendor()) &&
+        job.first < (target.amd ? Stage::Object : Stage::Asm))
+      return fail(
+          "{0} has no back end for {1}, so --llvm cannot make code for {2}",
+          found.tool.path, vendorName(target.vendor()), target.id());
+  job.tools.llvm = found.tool;
+  return found.identity;
+}
+
 JobOutcome runJob(const Context &context, Job job) {
+  llvm::Expected<std::string> llvmIdentity = chooseLlvm(context, job);
+  if (!llvmIdentity) {
+    JobOutcome failed;
+    takeDiagnostics(inFile(inputLabel, llvmIdentity.takeError()),
+                    failed.result.diagnostics);
+    return failed;
+  }
   job.options = job.options.only(ForWorker);
-  return runCached(context, describe(context, job), [&] {
+  return runCached(context, describe(context, job, *llvmIdentity), [&] {
     llvm::Expected<JobResult> result = context.resources.workers.run(
         job, {context.options.jobs(), serverToUse(context)},
         [&] { return context.deadline(); });

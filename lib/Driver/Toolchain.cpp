@@ -147,6 +147,28 @@ Search Toolchain::clang() const {
       text("install {0}, or name the program with --clang", versioned), exists);
 }
 
+Paths Toolchain::allClangs() const {
+  Paths folders = environment.programFolders();
+  llvm::append_range(folders,
+                     under(rocmRoots(), {"llvm/bin", "lib/llvm/bin", "bin"}));
+  llvm::append_range(folders, under({fetched("clang-23")}, {"bin"}));
+  for (const std::string &name : listFolder("/usr/lib"))
+    if (name.starts_with("llvm-"))
+      folders.push_back("/usr/lib/" + name + "/bin");
+  Paths clangs;
+  for (const std::string &folder : folders)
+    for (const std::string &name : listFolder(folder)) {
+      std::string path = joinPath(folder, name);
+      if ((name == "clang" ||
+           StringRef(name).rtrim("0123456789") == "clang-") &&
+          exists(path) && llvm::none_of(clangs, [&](const std::string &known) {
+            return llvm::sys::fs::equivalent(known, path);
+          }))
+        clangs.push_back(path);
+    }
+  return clangs;
+}
+
 static Search searchRoots(Paths roots, StringRef file, StringRef howToGet) {
   std::erase(roots, "");
   return firstOf(roots, howToGet, [&](const std::string &root) {

@@ -32,6 +32,8 @@ public:
   static std::string ptxasOfSameRelease();
 
   Search clang() const;
+  /// Those that `--llvm` could name. kiln never chooses one by itself.
+  std::vector<std::string> allClangs() const;
   /// The folders that hold include/hip/hip_runtime.h, and include/cuda.h.
   Search hipRoot() const;
   Search cudaRoot() const;

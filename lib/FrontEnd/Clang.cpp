@@ -3,11 +3,13 @@
 #include "Driver/Depfile.h"
 #include "Driver/FilesRead.h"
 #include "Driver/Toolchain.h"
+#include "Driver/UsersLlvm.h"
+#include "Job/ClangMessages.h"
 #include "Support/Process.h"
 #include "Support/Text.h"
 #include "Support/Wire.h"
 
-#include "llvm/ADT/StringExtras.h"
+#include "llvm/Config/llvm-config.h"
 
 using llvm::StringRef;
 
@@ -21,6 +23,14 @@ constexpr StringRef passedVariables[] = {"PATH", "TMPDIR", "LD_LIBRARY_PATH",
                                          "LIBRARY_PATH"};
 
 llvm::Expected<Clang> Clang::find(const Context &context) {
+  // An LLVM reads the IR of earlier ones, but not that of later ones.
+  if (context.options.has(Option::Llvm) &&
+      !context.options.has(Option::Clang)) {
+    KILN_ASSIGN(FoundLlvm users,
+                findLlvm(context, context.options.text(Option::Llvm)));
+    if (users.tool.version <= LLVM_VERSION_MAJOR)
+      return Clang(context, users.tool.path, users.identity);
+  }
   Search search = Toolchain(context.options, context.environment).clang();
   if (search.found.empty())
     return fail("this needs clang, which was not found; {0}", search.advice);
@@ -28,72 +38,13 @@ llvm::Expected<Clang> Clang::find(const Context &context) {
 }
 
 std::string Clang::identity() const {
-  return wire::encode(digestOfFile(context, path),
+  return wire::encode(digestOfFile(context, path), libraries,
                       context.environment.select(heededVariables));
 }
 
 // The first descriptor is for the list of headers.
 std::string Clang::inputPath(size_t index) {
   return descriptorPath(firstProgramFile + 1 + static_cast<int>(index));
-}
-
-/// Takes "file:line:col" apart, as far as it has that form.
-static void parsePlace(StringRef place, Diagnostic &diagnostic) {
-  for (int count = 0; count < 2; ++count) {
-    auto [rest, digits] = place.rsplit(':');
-    if (uint32_t number = 0; !digits.getAsInteger(10, number)) {
-      diagnostic.column = std::exchange(diagnostic.line, number);
-      place = rest;
-    }
-  }
-  // Without a line, it is the name of the program that speaks.
-  diagnostic.file = diagnostic.line ? place.str() : inputLabel.str();
-}
-
-static std::optional<Diagnostic> parseHeadline(StringRef line) {
-  std::optional<Diagnostic> found;
-  size_t first = StringRef::npos;
-  for (StringRef kind :
-       {": note: ", ": warning: ", ": error: ", ": fatal error: "}) {
-    size_t at = line.find(kind);
-    if (at >= first || line.starts_with(" "))
-      continue;
-    first = at;
-    found = {kind.contains("error") ? Severity::Error : Severity::Warning,
-             line.substr(at + kind.size()).str()};
-    if (kind.contains("note"))
-      found->severity = Severity::Note;
-    parsePlace(line.take_front(at), *found);
-  }
-  if (line.consume_front("error: "))
-    found = {Severity::Error, line.str(), inputLabel.str()};
-  return found;
-}
-
-std::vector<Diagnostic> parseClangOutput(StringRef printed) {
-  std::vector<Diagnostic> diagnostics;
-  std::string pending;
-  for (StringRef line : llvm::split(printed, '\n')) {
-    // The count names the target, and would keep equal messages apart.
-    if (line.empty() || (llvm::isDigit(line[0]) && line.contains(" generated")))
-      continue;
-    std::optional<Diagnostic> headline = parseHeadline(line);
-    if (headline &&
-        (headline->severity != Severity::Note || diagnostics.empty())) {
-      headline->before = std::exchange(pending, "");
-      diagnostics.push_back(std::move(*headline));
-    } else if (diagnostics.empty() ||
-               line.starts_with("In file included from")) {
-      (pending += line) += '\n';
-    } else {
-      diagnostics.back().after +=
-          std::exchange(pending, "") + line.str() + "\n";
-    }
-  }
-  if (!pending.empty())
-    diagnostics.push_back({Severity::Warning, StringRef(pending).rtrim().str(),
-                           inputLabel.str()});
-  return diagnostics;
 }
 
 static void listHeaders(const Context &context, int depfile,
@@ -119,35 +70,29 @@ llvm::Expected<JobResult> Clang::run(const Run &run) const {
              "-sys-header-deps"})
       command.arguments.insert(command.arguments.end(), {"-Xclang", word});
 
-  // Standard input and output, the list of headers, then the inputs.
-  std::vector<Blob> contents = {run.standardInput.value_or(Blob()), {}, {}};
-  llvm::append_range(contents, run.inputs);
-  std::vector<Descriptor> files;
-  std::vector<int> numbers;
-  for (const Blob &content : contents) {
-    KILN_ASSIGN(files.emplace_back(), createMemoryFile(content.str()));
-    numbers.push_back(files.back().get());
-  }
-  ProgramOutput ran;
+  // The list of headers, then the inputs.
+  std::vector<Blob> files = {Blob()};
+  llvm::append_range(files, run.inputs);
+  MemoryRun ran;
   Stopwatch stopwatch;
   KILN_TRY(context.resources.workers.inSlot(
       context.options.jobs(), context.deadline(), [&] {
         stopwatch = {};
-        return runProgram(command, llvm::ArrayRef(numbers).drop_front(2),
-                          context.deadline(), numbers[0], numbers[1])
+        return runInMemory(command, run.standardInput.value_or(Blob()), files,
+                           context.deadline())
             .moveInto(ran);
       }));
 
   for (const auto &[given, shown] : run.aliases)
     ran.printed = replaceAll(ran.printed, given, shown);
-  JobResult result{.diagnostics = parseClangOutput(ran.printed),
+  JobResult result{.diagnostics = parseClangMessages(ran.printed),
                    .log = ran.printed,
                    .timings = {{"ir", stopwatch.milliseconds()}}};
   if (!ran.failure.empty() && !result.failed())
     result.diagnostics.push_back({.message = text("{0} {1}", path, ran.failure),
                                   .file = inputLabel.str()});
-  result.output = Blob(readAll(numbers[1]).value_or(""));
-  listHeaders(context, numbers[2], result);
+  result.output = ran.standardOutput;
+  listHeaders(context, ran.files[0].get(), result);
   return result;
 }
 

@@ -29,14 +29,14 @@ public:
   std::string identity() const;
 
 private:
-  Clang(const Context &context, std::string path)
-      : context(context), path(std::move(path)) {}
+  Clang(const Context &context, std::string path, std::string libraries = "")
+      : context(context), path(std::move(path)),
+        libraries(std::move(libraries)) {}
 
   const Context &context;
   std::string path;
+  /// Stands for their content, where that is known.
+  std::string libraries;
 };
-
-/// Keeps clang's include stacks, notes and excerpts with their message.
-std::vector<Diagnostic> parseClangOutput(llvm::StringRef printed);
 
 } // namespace kiln

@@ -85,6 +85,8 @@ static llvm::Expected<SourceFlags> cudaFlags(const Context &context,
   // Without libdevice, clang assumes the launch functions of CUDA 9.1.
   if (target)
     add(words, {"-Xclang", "-target-sdk-version=11.0"});
+  // CUDA's headers offer clusters only to nvcc, or to those who say so.
+  add(words, {"-D_CG_CLUSTER_INTRINSICS_AVAILABLE"});
   // Thrust and CUB put this list into their kernels' names, which have to be
   // the same in separate compiles for the host and each target.
   add(words, {"-Xclang", "-U__CUDA_ARCH_LIST__"});
@@ -114,6 +116,8 @@ static void addDeviceFlags(Words &words, const Options &options,
   add(words, {"-Xclang", "-disable-llvm-passes"});
   if (options.flag(Option::FastMath))
     add(words, {"-ffast-math"});
+  if (options.has(Option::FpContract))
+    add(words, {("-ffp-contract=" + options.text(Option::FpContract)).str()});
   if (!target.amd)
     return;
   if (options.integer(Option::WaveSize) == 64U)

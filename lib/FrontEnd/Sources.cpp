@@ -123,6 +123,12 @@ static llvm::Expected<JobResult> runWithHeaders(const Context &context,
   return result;
 }
 
+static std::string describeRun(const Clang &clang, const Clang::Run &run,
+                               const SourceFile &source) {
+  return wire::encode(clang.identity(), run.arguments, source.name,
+                      source.content.bytes);
+}
+
 static llvm::Expected<JobOutcome> tryCompile(const Context &context,
                                              const SourceFile &source,
                                              const Target *target) {
@@ -149,19 +155,45 @@ static llvm::Expected<JobOutcome> tryCompile(const Context &context,
           result.output.str(), sourceHashOf(source, context.options)));
     return result;
   };
-  return runCached(context,
-                   wire::encode(clang.identity(), run.arguments, source.name,
-                                source.content.bytes),
-                   work);
+  return runCached(context, describeRun(clang, run, source), work);
+}
+
+static llvm::Expected<JobOutcome> tryPreprocess(const Context &context,
+                                                const SourceFile &source,
+                                                const Target &target) {
+  KILN_ASSIGN(Clang clang, Clang::find(context));
+  Clang::Run run{.arguments = {"-x", "assembler-with-cpp", "-E", "-nogpulib",
+                               ("--target=" + vendorTriple(Vendor::Amd)).str(),
+                               "-mcpu=" + target.id()},
+                 .listHeaders = true};
+  for (const std::string &folder : context.options.list(Option::Include))
+    run.arguments.insert(run.arguments.end(), {"-I", folder});
+  for (const std::string &define : context.options.list(Option::Define))
+    run.arguments.push_back("-D" + define);
+  addInput(run, source);
+  return runCached(context, describeRun(clang, run, source),
+                   [&]() -> llvm::Expected<JobResult> {
+                     KILN_ASSIGN(JobResult result, clang.run(run));
+                     classifyHeaders(context, source, "", result);
+                     return result;
+                   });
+}
+
+static JobOutcome withErrorsInside(llvm::Expected<JobOutcome> attempt) {
+  JobOutcome outcome;
+  takeDiagnostics(inFile(inputLabel, std::move(attempt).moveInto(outcome)),
+                  outcome.result.diagnostics);
+  return outcome;
 }
 
 JobOutcome compileSource(const Context &context, const SourceFile &source,
                          const Target *target) {
-  JobOutcome outcome;
-  takeDiagnostics(
-      inFile(inputLabel, tryCompile(context, source, target).moveInto(outcome)),
-      outcome.result.diagnostics);
-  return outcome;
+  return withErrorsInside(tryCompile(context, source, target));
+}
+
+JobOutcome preprocessAssembly(const Context &context, const SourceFile &source,
+                              const Target &target) {
+  return withErrorsInside(tryPreprocess(context, source, target));
 }
 
 std::string authoredBeside(const Context &context, const JobResult &result) {

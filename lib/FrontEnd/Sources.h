@@ -11,6 +11,11 @@ namespace kiln {
 JobOutcome compileSource(const Context &context, const SourceFile &source,
                          const Target *target);
 
+/// The result's `output` is the assembly, with marks that tell where each line
+/// came from.
+JobOutcome preprocessAssembly(const Context &context, const SourceFile &source,
+                              const Target &target);
+
 /// The hash that ties the host code of `source` to its device code.
 std::string sourceHashOf(const SourceFile &source, const Options &options);
 

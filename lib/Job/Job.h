@@ -27,6 +27,19 @@ enum class Task : uint8_t {
   Disassemble,
 };
 
+/// The clang that `--llvm` names.
+struct UsersLlvm {
+  /// Empty if kiln's own LLVM does the work.
+  std::string path;
+  /// The major version.
+  uint32_t version = 0;
+  /// "NAME=value" for the variables that it needs to start.
+  std::vector<std::string> environment;
+
+  explicit operator bool() const { return !path.empty(); }
+  auto fields() { return std::tie(path, version, environment); }
+};
+
 /// The vendor's files. They enter cache keys by content.
 struct Tools {
   /// The folder of ocml.bc and ockl.bc, or libdevice's file.
@@ -37,10 +50,11 @@ struct Tools {
   /// The places searched and how to get the tool, should that be needed.
   std::string deviceLibraryAdvice;
   std::string ptxasAdvice;
+  UsersLlvm llvm;
 
   auto fields() {
     return std::tie(deviceLibraries, ptxas, ptxasIsLibrary, deviceLibraryAdvice,
-                    ptxasAdvice);
+                    ptxasAdvice, llvm);
   }
 };
 
@@ -116,6 +130,11 @@ struct Job {
   std::optional<Replacement> replacement;
   /// Given only if assembly includes other files.
   std::vector<std::string> includeFolders;
+  /// "NAME=VALUE" for the assembler; given only with the user's own assembly.
+  std::vector<std::string> defines;
+  /// The input and the links are the parts of a split module, and LLVM counted
+  /// all of their registers.
+  bool objectsAreCounted = false;
   /// For `Embed`.
   std::vector<GpuObject> objects;
   /// For `Disassemble`: the symbols of the kernels to take; none means all.
@@ -125,7 +144,8 @@ struct Job {
   auto fields() {
     return std::tie(task, targets, options, input, sourceName, first, last,
                     wanted, bitcode, partition, links, replacement,
-                    includeFolders, objects, kernels, tools);
+                    includeFolders, defines, objectsAreCounted, objects,
+                    kernels, tools);
   }
 };
 
@@ -201,6 +221,8 @@ struct JobResult {
   /// What `Embed`, `Disassemble` or a run of clang made.
   Blob output;
   bool replaced = false;
+  /// Some of the machine code has registers that LLVM did not count.
+  bool hasUncountedCode = false;
   /// The worker's state is in doubt, so it must not get another job.
   bool retireWorker = false;
   /// A signal stopped the job, which is a fault of the compiler's own.
@@ -210,7 +232,8 @@ struct JobResult {
 
   auto fields() {
     return std::tie(diagnostics, log, timings, products, kernelNames, modules,
-                    parts, filesRead, output, replaced, retireWorker, crashed);
+                    parts, filesRead, output, replaced, hasUncountedCode,
+                    retireWorker, crashed);
   }
 
   bool failed() const { return hasError(diagnostics); }

@@ -32,7 +32,7 @@ namespace {
 class Importer {
 public:
   Importer(const Job &job, JobResult &result,
-           function_ref<Artifact(const llvm::Module &)> serialize)
+           function_ref<Artifact(llvm::Module &, Vendor)> serialize)
       : job(job), result(result), serialize(serialize), input(job, result) {}
   llvm::Error run();
 
@@ -48,7 +48,7 @@ private:
 
   const Job &job;
   JobResult &result;
-  function_ref<Artifact(const llvm::Module &)> serialize;
+  function_ref<Artifact(llvm::Module &, Vendor)> serialize;
   ParsedMlir input;
   std::vector<Target> requested;
   gpu::GPUModuleOp lastModule;
@@ -110,7 +110,7 @@ llvm::Expected<Artifact> Importer::translateOne(gpu::GPUModuleOp module,
   KILN_ASSIGN(auto translated,
               translate(input, module, settings.target,
                         job.options.over(settings.options), *context));
-  Artifact ir = serialize(*translated);
+  Artifact ir = serialize(*translated, settings.target.vendor());
   if (isLast) {
     freeLater(std::move(translated));
     freeLater(std::move(context));
@@ -162,8 +162,9 @@ llvm::Error Importer::run() {
   return llvm::Error::success();
 }
 
-llvm::Error importMlir(const Job &job, JobResult &result,
-                       function_ref<Artifact(const llvm::Module &)> serialize) {
+llvm::Error
+importMlir(const Job &job, JobResult &result,
+           function_ref<Artifact(llvm::Module &, Vendor)> serialize) {
   Stopwatch stopwatch;
   KILN_TRY(Importer(job, result, serialize).run());
   result.timings.push_back(

@@ -14,6 +14,6 @@ namespace kiln {
 /// targets. `serialize` turns a translation into bytes.
 llvm::Error
 importMlir(const Job &job, JobResult &result,
-           llvm::function_ref<Artifact(const llvm::Module &)> serialize);
+           llvm::function_ref<Artifact(llvm::Module &, Vendor)> serialize);
 
 } // namespace kiln

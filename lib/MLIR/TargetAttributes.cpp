@@ -22,12 +22,15 @@ struct FlagMeaning {
 constexpr FlagMeaning flagMeanings[] = {
     {Vendor::Amd, "no_wave64", Option::WaveSize, "32"},
     {Vendor::Amd, "wave64", Option::WaveSize, "64"},
-    {Vendor::Amd, "fast", Option::FastMath, "1"},
-    {Vendor::Amd, "daz", Option::Ftz, "1"},
+    // These only choose among the versions of the device libraries' functions.
+    {Vendor::Amd, "fast", Option::Daz, "1"},
+    {Vendor::Amd, "fast", Option::FiniteOnly, "1"},
+    {Vendor::Amd, "fast", Option::UnsafeMath, "1"},
+    {Vendor::Amd, "fast", Option::UnsafeSqrt, "1"},
+    {Vendor::Amd, "daz", Option::Daz, "1"},
     {Vendor::Amd, "finite_only", Option::FiniteOnly, "1"},
     {Vendor::Amd, "unsafe_math", Option::UnsafeMath, "1"},
     {Vendor::Amd, "unsafe_sqrt", Option::UnsafeSqrt, "1"},
-    {Vendor::Nvidia, "fast", Option::FastMath, "1"},
     {Vendor::Nvidia, "ftz", Option::Ftz, "1"},
 };
 
@@ -38,14 +41,21 @@ static void readFlags(DictionaryAttr flags, TargetSettings &settings,
   NamedAttrList unread(flags);
   Vendor vendor = settings.target.vendor();
   for (const FlagMeaning &meaning : flagMeanings)
-    if (meaning.vendor == vendor && unread.erase(meaning.flag))
+    if (meaning.vendor == vendor && flags && flags.contains(meaning.flag)) {
       settings.options.set(meaning.option, meaning.value.str());
+      unread.erase(meaning.flag);
+    }
+  if (vendor == Vendor::Nvidia && unread.erase("fast"))
+    warnings.emplace_back("as upstream, the target flag 'fast' has no effect "
+                          "on NVIDIA's code; --fast-math has");
   if (vendor == Vendor::Nvidia)
     if (Attribute words = unread.erase("ptxas-cmd-options"))
       words.walk([&](StringAttr word) {
         settings.options.append(Option::PtxasOption, word.str());
       });
-  settings.wantsLog = unread.erase("compiler-diagnostics") != nullptr;
+  for (StringRef name :
+       {"collect-compiler-diagnostics", "compiler-diagnostics"})
+    settings.wantsLog |= unread.erase(name) != nullptr;
   for (NamedAttribute flag : unread)
     warnings.push_back(
         text("the target flag '{0}' is unknown and has no effect",

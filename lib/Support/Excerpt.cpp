@@ -38,9 +38,7 @@ static size_t findAnchor(StringRef source, StringRef anchor) {
 
 static void addExcerpt(Diagnostic &diagnostic, StringRef source) {
   constexpr size_t widthLimit = 200;
-  for (uint32_t line = 1; line < diagnostic.line && !source.empty(); ++line)
-    source = source.split('\n').second;
-  StringRef line = source.split('\n').first;
+  StringRef line = lineNumbered(source, diagnostic.line);
   if (line.trim().empty() || line.size() > widthLimit)
     return;
   diagnostic.after = text("{0,5} | {1}\n", diagnostic.line, line);

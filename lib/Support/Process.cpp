@@ -125,4 +125,23 @@ runProgram(const Command &command, llvm::ArrayRef<int> files,
   return output;
 }
 
+llvm::Expected<MemoryRun> runInMemory(const Command &command,
+                                      const Blob &standardInput,
+                                      llvm::ArrayRef<Blob> files,
+                                      const Deadline &deadline) {
+  KILN_ASSIGN(Descriptor input, createMemoryFile(standardInput.str()));
+  KILN_ASSIGN(Descriptor output, createMemoryFile());
+  MemoryRun run;
+  std::vector<int> numbers;
+  for (const Blob &content : files) {
+    KILN_ASSIGN(run.files.emplace_back(), createMemoryFile(content.str()));
+    numbers.push_back(run.files.back().get());
+  }
+  KILN_ASSIGN(
+      static_cast<ProgramOutput &>(run),
+      runProgram(command, numbers, deadline, input.get(), output.get()));
+  run.standardOutput = Blob(readAll(output.get()).value_or(""));
+  return run;
+}
+
 } // namespace kiln

@@ -54,4 +54,15 @@ llvm::Expected<ProgramOutput> runProgram(const Command &command,
                                          int standardOutput = -1);
 constexpr int firstProgramFile = 3;
 
+struct MemoryRun : ProgramOutput {
+  Blob standardOutput;
+  /// As the program left them.
+  std::vector<Descriptor> files;
+};
+/// The same, with all that the program reads and writes in memory.
+llvm::Expected<MemoryRun> runInMemory(const Command &command,
+                                      const Blob &standardInput,
+                                      llvm::ArrayRef<Blob> files,
+                                      const Deadline &deadline = Deadline());
+
 } // namespace kiln

@@ -109,4 +109,36 @@ uint32_t lineAt(StringRef source, size_t offset) {
   return source.take_front(offset).count('\n') + 1;
 }
 
+StringRef lineNumbered(StringRef source, uint32_t number) {
+  while (number-- > 1 && !source.empty())
+    source = source.split('\n').second;
+  return source.split('\n').first;
+}
+
+/// The preprocessor writes a quote as \", and an unusual byte as \303.
+static std::string takeMarkedFile(StringRef quoted) {
+  std::string name;
+  while (!quoted.empty() && quoted[0] != '"') {
+    uint8_t byte = 0;
+    bool isOctal = quoted.consume_front("\\") &&
+                   !quoted.take_front(3).getAsInteger(8, byte);
+    name += isOctal ? std::string(1, byte) : quoted.take_front().str();
+    quoted = quoted.substr(isOctal ? 3 : 1);
+  }
+  return name;
+}
+
+void followLineMarks(StringRef source, std::string &file, uint32_t &line) {
+  for (uint32_t number = 1, wanted = line; number < wanted; ++number) {
+    auto [mark, rest] = source.split('\n');
+    source = rest;
+    if (uint32_t next = 0; mark.consume_front("# ") &&
+                           !mark.consumeInteger(10, next) &&
+                           mark.consume_front(" \"")) {
+      file = takeMarkedFile(mark);
+      line = next + (wanted - number - 1);
+    }
+  }
+}
+
 } // namespace kiln

@@ -38,4 +38,12 @@ std::string validUtf8(llvm::StringRef text);
 
 /// The number, from 1, of the line that holds byte `offset`.
 uint32_t lineAt(llvm::StringRef source, size_t offset);
+/// The line with that number, without its end.
+llvm::StringRef lineNumbered(llvm::StringRef source, uint32_t number);
+
+/// Turns a line of the preprocessor's output into the file and line that it
+/// came from, by the marks of the form `# 12 "file"`. Without one, `file`
+/// stays.
+void followLineMarks(llvm::StringRef source, std::string &file, uint32_t &line);
+
 } // namespace kiln

@@ -8,8 +8,7 @@ add_library(kiln-worker-core OBJECT LlvmOptions.cpp Perform.cpp
   RegisterAliases.cpp SmallBlocks.cpp UnusedBackEnds.cpp UsedRegisters.cpp)
 target_include_directories(kiln-worker-core PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_compile_options(kiln-worker-core PUBLIC -fno-exceptions)
-target_link_libraries(kiln-worker-core PUBLIC kilnCodegen kilnMLIR
-  kilnDisassembly)
+target_link_libraries(kiln-worker-core PUBLIC kilnUsersLlvm kilnMLIR)
 # At a fixed address, the start applies no relocations. With addresses aligned
 # as the file's offsets are, Linux maps more of its cache on each fault.
 target_link_options(kiln-worker-core INTERFACE -no-pie LINKER:--strip-debug

@@ -1,28 +1,41 @@
 #include "Perform.h"
 #include "LlvmOptions.h"
 
+#include "Codegen/ForeignHabits.h"
 #include "Codegen/IrFiles.h"
 #include "Codegen/StageLoop.h"
 #include "Disassembly/Disassemble.h"
 #include "MLIR/Embed.h"
 #include "MLIR/Import.h"
+#include "UsersLlvm/ClangStages.h"
 
 namespace kiln {
 
+static llvm::Error importInput(const Job &job, JobResult &result) {
+  if (isMlir(job.input.format))
+    return importMlir(job, result, [](llvm::Module &module, Vendor vendor) {
+      // The user's LLVM would refuse them.
+      if (vendor == Vendor::Amd)
+        moveAllocasToStack(module);
+      return writeBitcode(module, /*exact=*/false);
+    });
+  if (job.tools.llvm)
+    return importWithClang(job, result);
+  llvm::LLVMContext context;
+  KILN_ASSIGN(auto module, parseIr(job.input, context, std::nullopt));
+  return importTarget(*module, result);
+}
+
 static llvm::Error runTask(const Job &job, JobResult &result) {
-  KILN_TRY(applyLlvmOptions(job.options));
+  if (!job.tools.llvm)
+    KILN_TRY(applyLlvmOptions(job.options));
   if (job.task == Task::Compile)
-    return runStages(job, result);
+    return runStages(job, job.tools.llvm ? clangStages : ownStages, result);
   if (job.task == Task::Disassemble)
     return inFile(inputLabel, disassembleCodeObject(job, result));
   if (job.task == Task::Embed)
     return inFile(inputLabel, embedObjects(job, result));
-  auto serialize = [](const llvm::Module &module) {
-    return writeBitcode(module, /*exact=*/false);
-  };
-  return inFile(inputLabel, isMlir(job.input.format)
-                                ? importMlir(job, result, serialize)
-                                : importLlvm(job, result));
+  return inFile(inputLabel, importInput(job, result));
 }
 
 void perform(const Job &job, JobResult &result) {

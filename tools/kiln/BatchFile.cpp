@@ -7,6 +7,8 @@
 #include "llvm/Support/FileSystem.h"
 
 #include <charconv>
+#include <fstream>
+#include <sstream>
 
 using llvm::StringRef;
 using llvm::json::Value;
@@ -21,25 +23,30 @@ BatchFile::open(const std::string &path) {
   file->name = path == "-" ? "<stdin>" : path;
   if (llvm::sys::fs::is_directory(path))
     return failIn(path, "cannot read: it is a folder");
-  file->stream.open(path == "-" ? "/dev/stdin" : path, std::ios::binary);
-  if (!file->stream)
+  file->stream = std::make_unique<std::ifstream>(
+      path == "-" ? "/dev/stdin" : path, std::ios::binary);
+  if (!*file->stream)
     return failIn(file->name, "cannot read: {0}", lastError());
-  if (int first = file->stream.peek(); first == 0xFF || first == 0xFE)
-    return failIn(file->name, "the file is UTF-16, but JSON Lines is UTF-8");
+  // UTF-16 is converted as a whole.
+  if (int first = file->stream->peek(); first == 0xFF || first == 0xFE) {
+    Blob bytes(std::string(std::istreambuf_iterator<char>(*file->stream), {}));
+    file->stream =
+        std::make_unique<std::istringstream>(normalizeText(bytes).str().str());
+  }
   if (path != "-" && llvm::sys::fs::is_regular_file(path)) {
     size_t count = 0;
     while (file->next())
       ++count;
     file->jobCount = count;
-    file->stream.clear();
-    file->stream.seekg(0);
+    file->stream->clear();
+    file->stream->seekg(0);
     file->linesRead = 0;
   }
   return file;
 }
 
 std::optional<BatchFile::Line> BatchFile::next() {
-  for (std::string raw; std::getline(stream, raw);) {
+  for (std::string raw; std::getline(*stream, raw);) {
     ++linesRead;
     StringRef line = raw;
     line.consume_front("\xEF\xBB\xBF");

@@ -4,7 +4,7 @@
 
 #include "Job/Request.h"
 
-#include <fstream>
+#include <istream>
 
 namespace kiln {
 
@@ -27,7 +27,7 @@ public:
   std::optional<size_t> jobCount;
 
 private:
-  std::ifstream stream;
+  std::unique_ptr<std::istream> stream;
   uint32_t linesRead = 0;
 };
 

@@ -5,6 +5,7 @@
 
 #include "Driver/Locations.h"
 #include "Driver/Toolchain.h"
+#include "Driver/UsersLlvm.h"
 #include "Session/Session.h"
 #include "Support/Text.h"
 #include "Workers/Installation.h"
@@ -74,6 +75,36 @@ static void checkSourceTools(Session &session, const Toolchain &toolchain) {
   check(session, "libclc", toolchain.libclc(), {});
 }
 
+/// Returns whether the clang that is chosen, if any, can be used.
+static bool listClangs(const Session &session, const Options &options) {
+  Request request;
+  Resources resources;
+  Context context{request, options, session.environment(), resources};
+  context.options.set(Option::NoCache);
+  std::vector<std::string> clangs = options.list(Option::Llvm);
+  if (clangs.empty())
+    clangs = Toolchain(options, session.environment()).allClangs();
+  bool allWork = true;
+  for (const std::string &clang : clangs) {
+    llvm::Expected<FoundLlvm> found = findLlvm(context, clang);
+    allWork &= static_cast<bool>(found);
+    llvm::outs() << text("{0,-22}{1,-9}{2}", "for --llvm",
+                         found ? "found" : "unfit",
+                         printable(found ? found->tool.path : clang));
+    if (!found) {
+      llvm::outs() << "\n  " << printable(llvm::toString(found.takeError()))
+                   << "\n";
+      continue;
+    }
+    std::vector<std::string> vendors;
+    for (Vendor vendor : found->vendors)
+      vendors.push_back(vendorName(vendor).str());
+    llvm::outs() << text(" ({0}, for {1})\n", printable(found->version),
+                         vendors.empty() ? "no GPU" : listWith("and", vendors));
+  }
+  return allWork || !options.has(Option::Llvm);
+}
+
 int runDoctor(const Invocation &invocation) {
   Session session(invocation.options);
   llvm::Expected<Options> options = session.effectiveOptions({});
@@ -109,6 +140,7 @@ int runDoctor(const Invocation &invocation) {
         ptxas, calling("sm_80", "binary", "llvm.fabs.f32"));
 
   checkSourceTools(session, toolchain);
+  works &= listClangs(session, *options);
 
   std::optional<DiskCache> cache =
       diskCacheFor(*options, session.environment());

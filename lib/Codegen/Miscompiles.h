@@ -1,0 +1,16 @@
+// LLVM 22's AMD back end has two faults that give grossly wrong code. The
+// passes here step in only where one would strike, so that all other code stays
+// that of clang. docs/compiling.md lists the faults.
+#pragma once
+
+#include "llvm/IR/LegacyPassManager.h"
+
+namespace kiln {
+
+/// Puts those passes around the faulty ones, as code generation is set up.
+class GuardedPassManager : public llvm::legacy::PassManager {
+public:
+  void add(llvm::Pass *pass) override;
+};
+
+} // namespace kiln

@@ -1,0 +1,51 @@
+// The stages of the LLVM inside kiln.
+
+#include "Codegen/IrFiles.h"
+#include "Codegen/LlvmDiagnostics.h"
+#include "Codegen/NewerIr.h"
+#include "Codegen/StageLoop.h"
+#include "Codegen/Stages.h"
+
+namespace kiln {
+
+// Objects always come from the assembly text, so that feeding a dump back
+// gives the same bytes.
+constexpr StageDefinition amdStages[] = {
+    {Stage::Ir, nullptr},         {Stage::Linked, linkLibraries},
+    {Stage::Optimized, optimize}, {Stage::Asm, emitAssembly},
+    {Stage::Object, assembleAmd}, {Stage::Binary, linkCodeObject},
+};
+
+constexpr StageDefinition nvidiaStages[] = {
+    {Stage::Ir, nullptr},         {Stage::Linked, linkLibraries},
+    {Stage::Optimized, optimize}, {Stage::Asm, emitAssembly},
+    {Stage::Binary, assemblePtx},
+};
+
+static llvm::Error loadIr(Compilation &compilation, const Artifact &artifact,
+                          Stage stage) {
+  compilation.context = std::make_unique<llvm::LLVMContext>();
+  reportLlvmDiagnostics(compilation);
+  // Bitcode comes from a compiler, and its parts are verified in their turn.
+  bool verify =
+      !compilation.job.partition || artifact.format != Format::LlvmBitcode;
+  KILN_ASSIGN(compilation.module, parseIr(artifact, *compilation.context,
+                                          compilation.target.vendor(), verify));
+  KILN_TRY(checkUnderstood(compilation, artifact, compilation.origin));
+  KILN_TRY(conformToTarget(compilation));
+  if (stage == Stage::Ir)
+    applyOptions(compilation);
+  return llvm::Error::success();
+}
+
+static llvm::Expected<Artifact> writeIr(Compilation &compilation,
+                                        bool bitcode) {
+  return bitcode ? writeBitcode(*compilation.module, /*exact=*/true)
+                 : printIr(*compilation.module);
+}
+
+const StageTable ownStages = {
+    amdStages, nvidiaStages,        loadIr,
+    writeIr,   linkDeviceLibraries, assembleInProcess};
+
+} // namespace kiln

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "Codegen/Assembler.h"
+
+namespace kiln {
+
+/// One try at the current AMD assembly, with the user's LLVM.
+llvm::Expected<Assembled> assembleWithClang(const Compilation &compilation,
+                                            Machine &machine);
+
+} // namespace kiln

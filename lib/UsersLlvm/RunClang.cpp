@@ -1,0 +1,93 @@
+#include "UsersLlvm/RunClang.h"
+
+#include "Job/ClangMessages.h"
+#include "Support/Process.h"
+
+using llvm::StringRef;
+
+namespace kiln {
+
+std::string clangFile(size_t index) {
+  return descriptorPath(firstProgramFile + static_cast<int>(index));
+}
+
+/// clang's excerpts and stack dumps are about text that the user never saw.
+static void restate(Diagnostic &diagnostic, const Job &job, StringRef label) {
+  bool isInInput = diagnostic.file == "<stdin>";
+  if (isInInput || diagnostic.file == "<inline asm>" ||
+      diagnostic.file == inputLabel)
+    diagnostic.file = label;
+  if (diagnostic.file == label && (!isInInput || label.empty()))
+    diagnostic.line = diagnostic.column = 0;
+  if (diagnostic.line != 0 && diagnostic.file == label)
+    diagnostic.after.clear();
+  diagnostic.after.resize(
+      std::min(diagnostic.after.size(), diagnostic.after.find("PLEASE")));
+  if (diagnostic.severity == Severity::Error)
+    diagnostic.message += text(" (from {0})", job.tools.llvm.path);
+}
+
+llvm::Expected<ClangOutput> runClang(const Job &job, const ClangRun &run) {
+  const UsersLlvm &clang = job.tools.llvm;
+  // In the worker's group, so that it ends when the worker is stopped.
+  Command command{{clang.path}, clang.environment, /*ownGroup=*/false};
+  llvm::append_range(command.arguments, run.arguments);
+  KILN_ASSIGN(MemoryRun ran, runInMemory(command, run.input, run.files));
+  ClangOutput output{ran.standardOutput, ran.printed};
+  for (Diagnostic &diagnostic : parseClangMessages(ran.printed)) {
+    // The driver repeats that its front end failed.
+    if (hasError(output.diagnostics) &&
+        StringRef(diagnostic.message).contains("command failed"))
+      break;
+    restate(diagnostic, job, run.label);
+    output.diagnostics.push_back(std::move(diagnostic));
+  }
+  if (!ran.failure.empty() && !hasError(output.diagnostics))
+    output.diagnostics.push_back(
+        {.message = text("{0} {1}", clang.path, ran.failure)});
+  return output;
+}
+
+llvm::Expected<Blob> runClang(const Job &job, JobResult &result,
+                              const ClangRun &run) {
+  KILN_ASSIGN(ClangOutput output, runClang(job, run));
+  result.log += output.printed;
+  llvm::Error errors = takeErrors(output.diagnostics);
+  for (Diagnostic &warning : output.diagnostics) {
+    if (warning.file.empty())
+      warning.file = inputLabel;
+    if (!llvm::is_contained(result.diagnostics, warning))
+      result.diagnostics.push_back(std::move(warning));
+  }
+  if (errors)
+    return errors;
+  return output.bytes;
+}
+
+std::vector<std::string> irArguments(StringRef triple) {
+  // A configuration file could change the code, and is not in the cache's key.
+  return {("--target=" + triple).str(),
+          "--no-default-config",
+          "-nogpulib",
+          "-fno-crash-diagnostics",
+          "-fno-discard-value-names",
+          "-Qunused-arguments",
+          "-Wno-override-module",
+          "-Wno-unknown-cuda-version",
+          "-x",
+          "ir",
+          "-",
+          "-o",
+          "-"};
+}
+
+void addIrOutput(std::vector<std::string> &arguments, bool bitcode) {
+  arguments.insert(arguments.end(), {bitcode ? "-c" : "-S", "-emit-llvm",
+                                     "-Xclang", "-emit-llvm-uselists"});
+}
+
+void addNoPasses(std::vector<std::string> &arguments) {
+  arguments.insert(arguments.end(), {"-Xclang", "-disable-llvm-passes"});
+}
+
+} // namespace kiln
