@@ -131,6 +131,9 @@ llvm::Expected<Assembled> assembleInProcess(const Compilation &compilation,
     auto tracing = std::make_unique<InstructionTracer>(std::move(emitter),
                                                        tables, sources.manager);
     tracer = tracing.get();
+    if (!compilation.target.amd->family.allocatesSgprs() &&
+        isNewerAssembly(compilation.artifact.bytes.str()))
+      tracer->encodeAsNewer(compilation.target);
     emitter = std::move(tracing);
   }
   llvm::SmallString<0> object;

@@ -54,6 +54,10 @@ static llvm::Error checkVendor(const llvm::Module &module,
                     text("{0} is a kernel for {1}, but the target is {2}",
                          quoteSymbol(function.getName()),
                          target.amd ? "NVIDIA" : "AMD", target.id()));
+    if (isKernel(function) && !function.getReturnType()->isVoidTy())
+      return failAt(function,
+                    text("{0} is a kernel, so it cannot have a result",
+                         quoteSymbol(function.getName())));
     if (!function.isIntrinsic() || function.use_empty())
       continue;
     if (function.getIntrinsicID() == llvm::Intrinsic::not_intrinsic)

@@ -73,7 +73,11 @@ void InstructionTracer::encodeInstruction(
     const llvm::MCInst &instruction, llvm::SmallVectorImpl<char> &bytes,
     llvm::SmallVectorImpl<llvm::MCFixup> &fixups,
     const llvm::MCSubtargetInfo &subtarget) const {
+  size_t start = bytes.size();
   encoder->encodeInstruction(instruction, bytes, fixups, subtarget);
+  if (unusedSources)
+    unusedSources->fill(instruction.getOpcode(),
+                        llvm::MutableArrayRef(bytes).drop_front(start));
   // Relaxation encodes a branch once more, with no section current.
   if (streamer->getAssemblerPtr()->hasLayout())
     return;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "Codegen/Assembler.h"
+#include "Decoding/UnusedSources.h"
 
 #include "llvm/MC/MCCodeEmitter.h"
 #include "llvm/MC/MCStreamer.h"
@@ -29,6 +30,11 @@ public:
       : encoder(std::move(encoder)), tables(tables), sources(sources) {}
 
   void follow(llvm::MCStreamer &output) { streamer = &output; }
+  /// Has instructions encoded as LLVM 23 and later do.
+  void encodeAsNewer(const Target &target) {
+    unusedSources = std::make_unique<UnusedSources>(
+        target, tables.getTargetFeatureString());
+  }
   void encodeInstruction(const llvm::MCInst &instruction,
                          llvm::SmallVectorImpl<char> &bytes,
                          llvm::SmallVectorImpl<llvm::MCFixup> &fixups,
@@ -45,6 +51,7 @@ private:
   std::unique_ptr<llvm::MCCodeEmitter> encoder;
   const llvm::TargetMachine &tables;
   const llvm::SourceMgr &sources;
+  std::unique_ptr<UnusedSources> unusedSources;
   llvm::MCStreamer *streamer = nullptr;
   // The interface is const.
   mutable std::vector<TracedInstruction> traced;

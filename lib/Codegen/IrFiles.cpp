@@ -136,6 +136,8 @@ llvm::Expected<std::unique_ptr<Module>> parseIr(const Artifact &artifact,
                                                 llvm::LLVMContext &context,
                                                 std::optional<Vendor> vendor,
                                                 bool verify) {
+  if (artifact.format == Format::LlvmText)
+    KILN_TRY(checkIntrinsicNames(artifact));
   auto module = readIr(artifact, context, vendor, verify);
   if (!module)
     return blameNewerLlvm(module.takeError(), artifact);

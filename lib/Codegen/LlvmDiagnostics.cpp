@@ -18,19 +18,25 @@ constexpr llvm::StringLiteral removalPass =
 
 std::string quoteSymbol(StringRef name) { return "'" + demangled(name) + "'"; }
 
-/// The name of the function that the legacy pass manager is working on.
-static std::string currentFunction() {
+/// "Running pass 'NAME' on function '@NAME'", if the back end is at one.
+static std::string currentStep() {
   for (const auto *entry = static_cast<const llvm::PrettyStackTraceEntry *>(
            llvm::SavePrettyStackState());
        entry; entry = entry->getNextEntry()) {
     std::string line;
     llvm::raw_string_ostream stream(line);
     entry->print(stream);
-    StringRef name = StringRef(line).split(" on function ").second;
-    if (!name.empty())
-      return name.trim("'\"@\n").str();
+    if (StringRef(line).contains(" on function "))
+      return line;
   }
   return "";
+}
+
+static std::string currentFunction() {
+  return StringRef(currentStep())
+      .split(" on function ")
+      .second.trim("'\"@\n")
+      .str();
 }
 
 /// Intrinsics and symbols that `message` names point closer than a function.
@@ -192,6 +198,18 @@ Diagnostic explainFatalError(StringRef reason, StringRef target) {
   Diagnostic diagnostic{.message = inFunction(function, target, cause)};
   addAnchors(diagnostic, function);
   return diagnostic;
+}
+
+Diagnostic explainCrash(StringRef signal, StringRef target) {
+  std::string step = currentStep();
+  StringRef pass =
+      StringRef(step).split(" on function ").first.split("pass ").second;
+  return explainFatalError(
+      pass.empty() ? text("LLVM crashed ({0})", signal)
+                   : text("LLVM's pass {0} fails on it ({1}); it may use "
+                          "something that the chip lacks",
+                          pass, signal),
+      target);
 }
 
 void blameGeneratedLine(Diagnostic &diagnostic, StringRef generated) {

@@ -11,8 +11,9 @@ void reportLlvmDiagnostics(Compilation &compilation);
 /// Turns on the one remark that tells of a silently deleted function.
 void watchForDroppedFunctions(llvm::LLVMContext &context);
 
-/// Explains a fatal error or a crash, with the function that LLVM was at.
+/// Explain a fatal error or a signal, with the function that LLVM was at.
 Diagnostic explainFatalError(llvm::StringRef reason, llvm::StringRef target);
+Diagnostic explainCrash(llvm::StringRef signal, llvm::StringRef target);
 
 /// For an error on `line` of assembly or PTX that kiln generated.
 void blameGeneratedLine(Diagnostic &diagnostic, llvm::StringRef generated);

@@ -5,6 +5,8 @@
 #include "IrText/Respell.h"
 #include "Support/Text.h"
 
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/ADT/StringSet.h"
 #include "llvm/Bitcode/BitcodeReader.h"
 #include "llvm/Config/llvm-config.h"
 #include "llvm/IR/Constants.h"
@@ -183,6 +185,39 @@ llvm::Error checkUnderstood(Compilation &compilation, const Artifact &source,
           }))
         warnings.push_back(std::move(diagnostic));
     }
+  }
+  return llvm::Error::success();
+}
+
+/// "v4f32", "p1" or "s_pair", and not "async" or "lds".
+static bool mayBeMangledType(StringRef part) {
+  return part.size() < 2 || llvm::any_of(part, llvm::isDigit) ||
+         part.contains('_') || part == "isVoid" || part == "Metadata";
+}
+
+llvm::Error checkIntrinsicNames(const Artifact &source) {
+  llvm::StringSet<> seen;
+  for (StringRef rest :
+       llvm::drop_begin(llvm::split(source.bytes.str(), "@llvm."))) {
+    StringRef ending = rest.take_while([](char letter) {
+      return llvm::isAlnum(letter) || letter == '.' || letter == '_';
+    });
+    if (!rest.substr(ending.size()).starts_with("(") ||
+        !seen.insert(ending).second)
+      continue;
+    std::string name = "llvm." + ending.str();
+    llvm::Intrinsic::ID id = llvm::Intrinsic::lookupIntrinsicID(name);
+    if (id == llvm::Intrinsic::not_intrinsic ||
+        mayBeMangledType(
+            StringRef(name)
+                .substr(llvm::Intrinsic::getBaseName(id).size() + 1)
+                .split('.')
+                .first) ||
+        !isNewer(source))
+      continue;
+    return fail({.message = text("LLVM {0} has no intrinsic {1}; {2}",
+                                 LLVM_VERSION_MAJOR, name, adviseUsersLlvm()),
+                 .anchors = {"@" + name}});
   }
   return llvm::Error::success();
 }

@@ -16,6 +16,10 @@ void adoptNewerConventions(llvm::Module &module);
 llvm::Error checkUnderstood(Compilation &compilation, const Artifact &source,
                             llvm::StringRef label);
 
+/// LLVM takes a name that extends that of an overloaded intrinsic for that
+/// intrinsic, and renames it. Refuses such a name in a newer LLVM's text.
+llvm::Error checkIntrinsicNames(const Artifact &source);
+
 /// Adds to `error`, from reading `source`, that a newer LLVM wrote the IR, if
 /// there is a sign of that.
 llvm::Error blameNewerLlvm(llvm::Error error, const Artifact &source);

@@ -16,6 +16,25 @@ static std::string asInSource(const std::string &anchor) {
   return base.substr(base.find_last_of(": ") + 1).str();
 }
 
+/// Adds the operations that symbols and intrinsics come from. An error whose
+/// symbol came of lowering is at least about the module.
+static void addMlirAnchors(Diagnostic &diagnostic) {
+  constexpr std::pair<llvm::StringRef, llvm::StringRef> spellings[] = {
+      {"@llvm.amdgcn.", "rocdl."}, {"@llvm.nvvm.", "nvvm."},
+      {"@llvm.", "llvm.intr."},    {"@llvm.", "llvm."},
+      {"@malloc", "memref.alloc"}, {"@free", "memref.dealloc"}};
+  std::vector<std::string> anchors;
+  for (llvm::StringRef anchor : diagnostic.anchors) {
+    anchors.push_back(anchor.str());
+    for (auto [inIr, inMlir] : spellings)
+      if (anchor.starts_with(inIr))
+        anchors.push_back((inMlir + anchor.substr(inIr.size())).str());
+  }
+  if (diagnostic.severity == Severity::Error && !anchors.empty())
+    anchors.insert(anchors.end(), {"gpu.module", "module"});
+  diagnostic.anchors = std::move(anchors);
+}
+
 void attribute(Diagnostic &diagnostic, const SourceFile &input,
                llvm::ArrayRef<SourceFile> links,
                const SourceFile *replacement) {
@@ -31,6 +50,8 @@ void attribute(Diagnostic &diagnostic, const SourceFile &input,
     diagnostic.file = file->name;
   if (file && isSource(file->content.format))
     llvm::transform(diagnostic.anchors, diagnostic.anchors.begin(), asInSource);
+  if (file && file->content.format == Format::MlirText)
+    addMlirAnchors(diagnostic);
   if (file && infoOf(file->content.format).isText)
     locateInSource(diagnostic, file->content.bytes.str());
   diagnostic.anchors.clear();

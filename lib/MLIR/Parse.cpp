@@ -1,9 +1,12 @@
 #include "MLIR/Parse.h"
 
 #include "MLIR/Dialects.h"
+#include "MLIR/Progress.h"
 #include "Support/Leftovers.h"
+#include "Support/Text.h"
 
 #include "mlir/Parser/Parser.h"
+#include "llvm/Config/llvm-config.h"
 #include "llvm/Support/SourceMgr.h"
 
 using namespace mlir;
@@ -108,7 +111,33 @@ static DeviceModules findDeviceModules(ModuleOp root) {
   return found;
 }
 
+/// MLIR's syntax changes between releases, above all in the dialects close to
+/// the hardware, and text does not say which release wrote it.
+static void blameNewerMlir(Diagnostic &error, const Artifact &input) {
+  StringRef source = input.bytes.str();
+  StringRef line = lineNumbered(source, error.line);
+  unsigned producer = 0;
+  if (input.format == Format::MlirBytecode)
+    source.take_front(64).split("MLIR").second.consumeInteger(10, producer);
+  bool mayBeNewer =
+      input.format == Format::MlirText &&
+      (StringRef(error.message).contains("unknown") ||
+       StringRef(error.message).contains("unregistered") ||
+       llvm::any_of(
+           std::array{"rocdl.", "nvvm.", "amdgpu.", "nvgpu.", "gpu.", "llvm."},
+           [&](StringRef dialect) { return line.contains(dialect); }));
+  if (producer > LLVM_VERSION_MAJOR || mayBeNewer)
+    error.message +=
+        text("; kiln reads MLIR {0}, so if a newer one wrote this, have its "
+             "mlir-translate make LLVM IR of it, which kiln reads",
+             LLVM_VERSION_MAJOR);
+}
+
 llvm::Expected<DeviceModules> ParsedMlir::parse() {
+  MlirProgress parsing([] {
+    return Diagnostic{.message = "MLIR's parser or verifier fails on this file",
+                      .file = inputLabel.str()};
+  });
   llvm::SourceMgr sources;
   sources.AddNewSourceBuffer(llvm::MemoryBuffer::getMemBufferCopy(
                                  job.input.bytes.str(), job.sourceName.empty()
@@ -116,6 +145,8 @@ llvm::Expected<DeviceModules> ParsedMlir::parse() {
                                                             : job.sourceName),
                              {});
   root = mlir::parseSourceFile<mlir::ModuleOp>(sources, context.get());
+  if (!root && firstError)
+    blameNewerMlir(*firstError, job.input);
   if (!root)
     return takeError();
   return findDeviceModules(*root);

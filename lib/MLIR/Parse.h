@@ -33,9 +33,9 @@ public:
   /// Leaves destroying `module` until the job is answered.
   void freeLater(mlir::OwningOpRef<mlir::ModuleOp> module);
 
-private:
   Diagnostic locate(mlir::Location location, std::string message) const;
 
+private:
   const Job &job;
   std::shared_ptr<mlir::MLIRContext> context;
   std::optional<Diagnostic> firstError;

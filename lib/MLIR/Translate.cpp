@@ -1,12 +1,18 @@
 #include "MLIR/Translate.h"
 
+#include "MLIR/IrFault.h"
 #include "MLIR/Lower.h"
+#include "MLIR/Prepare.h"
+#include "MLIR/Progress.h"
 
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/Dialect/LLVMIR/ROCDLDialect.h"
 #include "mlir/Dialect/LLVMIR/Transforms/Passes.h"
+#include "mlir/IR/Verifier.h"
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Target/LLVMIR/Export.h"
+#include "llvm/ADT/ScopeExit.h"
+#include "llvm/IR/Instruction.h"
 
 using namespace mlir;
 
@@ -61,6 +67,11 @@ static llvm::Error markKernel(ParsedMlir &input, LLVM::LLVMFuncOp function,
     isKernel |= function->removeAttr(mark) != nullptr;
   if (!isKernel || function.isExternal())
     return llvm::Error::success();
+  if (!isa<LLVM::LLVMVoidType>(function.getFunctionType().getReturnType()))
+    return input.failAt(function,
+                        text("'{0}' is marked as a kernel, but a kernel "
+                             "cannot have a result",
+                             function.getName()));
   Builder builder(function.getContext());
   function->setAttr(amd ? "rocdl.kernel" : "nvvm.kernel",
                     builder.getUnitAttr());
@@ -99,20 +110,78 @@ static LogicalResult addLineTables(gpu::GPUModuleOp module, Vendor vendor) {
   return passes.run(module->getParentOp());
 }
 
+static llvm::Error lowerFully(ParsedMlir &input, gpu::GPUModuleOp module,
+                              const Target &target, const Options &options) {
+  KILN_TRY(prepareForLowering(input, module, target));
+  // Each pass, and each use of a pattern, is such an action.
+  MLIRContext *context = module.getContext();
+  context->registerActionHandler([&](function_ref<void()> perform,
+                                     const tracing::Action &action) {
+    ArrayRef<IRUnit> units = action.getContextIRUnits();
+    auto *operation = units.empty() ? nullptr : dyn_cast<Operation *>(units[0]);
+    if (!operation)
+      return perform();
+    MlirProgress lowering([&, place = operation->getLoc(),
+                           name = operation->getName()] {
+      return input.locate(
+          place,
+          text("cannot lower '{0}' for {1}: MLIR's own lowering fails on it",
+               name.getStringRef(), target.id()));
+    });
+    perform();
+  });
+  llvm::scope_exit unregister([&] { context->registerActionHandler(nullptr); });
+
+  unsigned waveSize = target.amd ? options.integer(Option::WaveSize)
+                                       .value_or(target.amd->family.waveSize)
+                                 : 32;
+  if (failed(lower(module, target, waveSize)))
+    return input.takeError();
+  if (Operation *left = findUnlowered(module))
+    return input.failAt(left,
+                        text("cannot lower '{0}' for {1}",
+                             left->getName().getStringRef(), target.id()));
+  // A pattern may have taken types that what it makes cannot have.
+  for (Operation &symbol : *module.getBody())
+    if (failed(verify(&symbol)))
+      return llvm::handleErrors(input.takeError(), [&](DiagnosticError &error) {
+        error.diagnostic.message.insert(
+            0, text("cannot lower this for {0}: ", target.id()));
+        return fail(std::move(error.diagnostic));
+      });
+  return llvm::Error::success();
+}
+
+/// MLIR's verifier leaves much to LLVM's, which knows only the lines that the
+/// IR has. So a module with a fault is translated again, with lines.
+static llvm::Error blameOperation(ParsedMlir &input, gpu::GPUModuleOp module,
+                                  Vendor vendor, const std::string &cause) {
+  Diagnostic error =
+      input.locate(module.getLoc(), "invalid for LLVM: " + cause);
+  llvm::LLVMContext context;
+  std::unique_ptr<llvm::Module> withLines;
+  if (succeeded(addLineTables(module, vendor)))
+    withLines = translateModuleToLLVMIR(module, context, "kiln",
+                                        /*disableVerification=*/true);
+  const llvm::Instruction *culprit =
+      withLines ? findFault(*withLines).instruction : nullptr;
+  if (culprit && culprit->getDebugLoc()) {
+    error.line = culprit->getDebugLoc().getLine();
+    error.column = culprit->getDebugLoc().getCol();
+  }
+  return fail(std::move(error));
+}
+
 llvm::Expected<std::unique_ptr<llvm::Module>>
 translate(ParsedMlir &input, gpu::GPUModuleOp module, const Target &target,
           const Options &options, llvm::LLVMContext &context) {
-  if (findUnlowered(module)) {
-    unsigned waveSize = target.amd ? options.integer(Option::WaveSize)
-                                         .value_or(target.amd->family.waveSize)
-                                   : 32;
-    if (failed(lower(module, target, waveSize)))
-      return input.takeError();
-    if (Operation *left = findUnlowered(module))
-      return input.failAt(left,
-                          text("cannot lower '{0}' for {1}",
-                               left->getName().getStringRef(), target.id()));
-  }
+  MlirProgress translating([&, place = module.getLoc()] {
+    return input.locate(
+        place, "MLIR's translation to LLVM IR fails on this module; "
+               "an operation may have operands that its intrinsic lacks");
+  });
+  if (findUnlowered(module))
+    KILN_TRY(lowerFully(input, module, target, options));
 
   MLIRContext *dialects = module.getContext();
   dialects->getOrLoadDialect(target.amd ? "rocdl" : "nvvm");
@@ -128,11 +197,12 @@ translate(ParsedMlir &input, gpu::GPUModuleOp module, const Target &target,
       failed(addLineTables(module, target.vendor())))
     return input.takeError();
 
-  // The `ir` stage verifies it.
   auto translated = translateModuleToLLVMIR(module, context, "kiln",
                                             /*disableVerification=*/true);
   if (!translated)
     return input.takeError();
+  if (std::string cause = findFault(*translated).cause; !cause.empty())
+    return blameOperation(input, module, target.vendor(), cause);
   return translated;
 }
 

@@ -1,6 +1,7 @@
 #include "LastWords.h"
 
 #include "Codegen/LlvmDiagnostics.h"
+#include "MLIR/Progress.h"
 #include "Support/Channel.h"
 #include "Support/Wire.h"
 
@@ -28,8 +29,11 @@ RunningJob::~RunningJob() { running = nullptr; }
   ::alarm(5);
   const Job &job = interrupted->job;
   JobResult &result = interrupted->result;
-  if (!result.failed()) {
-    Diagnostic diagnostic = explainFatalError(
+  if (std::optional<Diagnostic> inMlir = MlirProgress::interrupted()) {
+    inMlir->message += text(" ({0})", reason.trim());
+    result.diagnostics.push_back(std::move(*inMlir));
+  } else if (!result.failed()) {
+    Diagnostic diagnostic = (result.crashed ? explainCrash : explainFatalError)(
         reason, job.task == Task::Compile ? job.targets[0] : "");
     diagnostic.file = result.replaced ? replacementLabel : inputLabel;
     result.diagnostics.push_back(std::move(diagnostic));
@@ -55,7 +59,7 @@ void installLastWords() {
   action.sa_handler = [](int signal) {
     if (running)
       running->result.crashed = true;
-    reportAndExit(text("LLVM crashed ({0})", ::strsignal(signal)));
+    reportAndExit(::strsignal(signal));
   };
   for (int signal : {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGTRAP})
     ::sigaction(signal, &action, nullptr);

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "MLIR/Parse.h"
+
+namespace kiln {
+
+/// Some of upstream's patterns are written for the host, or for a step of its
+/// pipeline before kernels are outlined, and go wrong in a gpu.module. This
+/// rewrites the operations that they would meet, or refuses them.
+llvm::Error prepareForLowering(ParsedMlir &input, mlir::gpu::GPUModuleOp module,
+                               const Target &target);
+
+} // namespace kiln
