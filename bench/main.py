@@ -18,10 +18,11 @@ from compiling import amd, memory, nvidia, server, warm
 from emulation import emulation
 from fast_compile import fast
 from harness import RATIOS, WORK, Ratio, judge, prepare
+from real_kernels import corpus
 from scaling import scale
 from sources import hip
 
-COMPILING = (amd, server, nvidia, warm, fast, cache, hip, memory, batch, scale)
+COMPILING = (corpus, amd, server, nvidia, warm, fast, cache, hip, memory, batch, scale)
 GROUPS = {group.__name__: group for group in (*COMPILING, binaries, emulation, python)}
 
 

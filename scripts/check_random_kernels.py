@@ -76,7 +76,9 @@ ON_FLOATS = (
 
 
 def uniform(chance: random.Random) -> str:
-    return chance.choice(("s0", "s1", f"in[{chance.randrange(8)}]", f"(s0 >> {chance.randrange(9)})"))
+    return chance.choice(
+        ("s0", "s1", f"in[{chance.randrange(8)}]", f"(s0 >> {chance.randrange(9)})")
+    )
 
 
 def leaf(chance: random.Random, kind: str) -> str:
@@ -175,8 +177,11 @@ def wrong_builds(source: str, seed: int, builds: list[Build]) -> Iterator[tuple[
             continue
         for place, (got, wanted) in enumerate(zip(output, expected, strict=True)):
             if got != wanted:
-                yield build, "lane {}, result {}: {:#x}, not {:#x}".format(
-                    *divmod(place, SLOTS), got, wanted
+                yield (
+                    build,
+                    "lane {}, result {}: {:#x}, not {:#x}".format(
+                        *divmod(place, SLOTS), got, wanted
+                    ),
                 )
                 break
 

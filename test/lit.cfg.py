@@ -32,6 +32,8 @@ paths = {
     "INPUTS": tests / "Inputs",
     "CUDA": cuda,
     "CURRENT_LIBS": deps / "rocm/lib/amdgcn/bitcode",
+    "CORPUS": deps / "corpus",
+    "CLANG_23": deps / "clang-23/bin/clang-23",
     "ROCRAND": Path("/usr/lib/x86_64-linux-gnu/librocrand.so.1"),
     "OLD_LIBS": "/usr/lib/x86_64-linux-gnu/amdgcn/bitcode",
 }
@@ -57,6 +59,9 @@ features = {
     "old-libs": Path(paths["OLD_LIBS"]).exists(),
     "hip": Path("/usr/include/hip/hip_runtime.h").exists(),
     "libclc": Path("/usr/lib/clc/nvptx64--nvidiacl.bc").exists(),
+    "corpus": (paths["CORPUS"] / ".made").exists(),
+    "clang-23": paths["CLANG_23"].exists(),
+    "rocprim": Path("/usr/include/rocprim").exists(),
     "rocrand": paths["ROCRAND"].exists(),
     "comgr": ctypes.util.find_library("amd_comgr"),
     **{tool: shutil.which(tool, path=path) for tool in tools},

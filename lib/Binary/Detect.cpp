@@ -109,6 +109,8 @@ static Format detectText(StringRef source, Format named) {
     if (named == Format::AmdAssembly &&
         (line.starts_with(";") || line.starts_with("#")))
       continue;
+    if (found == Format::Unknown && line.starts_with(";"))
+      continue;
     // C's strings and disabled lines can hold anything, so only its start
     // tells.
     if (found != Format::Unknown || isSource(named))

@@ -1,5 +1,6 @@
 #include "Codegen/Assembler.h"
 
+#include "Codegen/DualIssue.h"
 #include "Codegen/IncludedFiles.h"
 #include "Codegen/InstructionTracer.h"
 #include "Codegen/LlvmDiagnostics.h"
@@ -16,6 +17,7 @@
 #include "llvm/MC/MCParser/MCAsmParser.h"
 #include "llvm/MC/MCParser/MCTargetAsmParser.h"
 #include "llvm/MC/TargetRegistry.h"
+#include "llvm/Support/SaveAndRestore.h"
 #include "llvm/Support/SourceMgr.h"
 
 using llvm::StringRef;
@@ -35,8 +37,8 @@ struct Sources {
             ""),
         {});
     included->prepare = [this](const Blob &bytes) {
-      return isIncludingBytes() ? bytes.str().str()
-                                : respelled(normalizeText(bytes));
+      return isIncludingText() ? respelled(normalizeText(bytes))
+                               : bytes.str().str();
     };
     manager.setVirtualFileSystem(included);
     manager.setIncludeDirs(compilation.job.includeFolders);
@@ -52,8 +54,8 @@ struct Sources {
                            compilation.target.amd->isaVersion() / 1000);
   }
 
-  /// Both directives open a file alike, when the lexer is at their line's end.
-  bool isIncludingBytes() const {
+  /// .incbin opens its file alike, but by then the lexer has left its line.
+  bool isIncludingText() const {
     const char *end = lexer->getLoc().getPointer();
     const char *start =
         manager
@@ -62,7 +64,7 @@ struct Sources {
     StringRef before(start, end - start);
     return before.substr(before.rfind('\n') + 1)
         .split('"')
-        .first.contains_insensitive(".incbin");
+        .first.contains_insensitive(".include");
   }
 
   void report(const llvm::SMDiagnostic &problem) {
@@ -157,6 +159,8 @@ llvm::Expected<Assembled> assembleInProcess(const Compilation &compilation,
   for (const auto &[name, value] :
        definedSymbols(compilation, sources.warnings))
     context.setSymbolValue(*streamer, name, value);
+  llvm::SaveAndRestore sharing(dualHalvesMayShareRegisters,
+                               compilation.target.amd->isaVersion() >= 12000);
   bool failed = parser->Run(/*NoInitialTextSection=*/false);
   llvm::append_range(compilation.result.filesRead, sources.included->filesRead);
   KILN_TRY(sources.takeErrors());

@@ -201,9 +201,16 @@ Diagnostic Checker::describe(const Kernel &kernel, const Usage &usage,
           .text;
   const Job &job = compilation.job;
   bool isInCallee = place.piece != kernel.entry.piece;
+  std::string name =
+      text("{0}{1}", "vas"[excess.file], usage.counts[excess.file] - 1);
   std::string advice = "raise " + excess.directive;
+  constexpr const char *clobber =
+      "list the register among the inline assembly's clobbers";
   if (job.first < Stage::Asm && compilation.origin == inputLabel)
-    advice = "list the register among the inline assembly's clobbers";
+    advice = clobber;
+  // An object does not tell what it was made from.
+  if (job.first == Stage::Object)
+    advice += text(", or {0}", clobber);
   if (isInCallee && !job.objectsAreCounted &&
       llvm::any_of(job.links, [](const Artifact &file) {
         return file.format == Format::AmdObject;
@@ -211,15 +218,14 @@ Diagnostic Checker::describe(const Kernel &kernel, const Usage &usage,
     advice = text("LLVM cannot count the registers of an object, so link the "
                   "function as LLVM IR, or raise {0} in the kernel's assembly",
                   excess.directive);
-  return {.message = text("kernel {0} {1} the register {2}{3}, in '{4}'{5}, "
-                          "but its descriptor gives it {6}; {7}",
-                          quoteSymbol(kernel.name), verb, "vas"[excess.file],
-                          usage.counts[excess.file] - 1, instruction,
+  return {.message = text("kernel {0} {1} the register {2}, in '{3}'{4}, but "
+                          "its descriptor gives it {5}; {6}",
+                          quoteSymbol(kernel.name), verb, name, instruction,
                           isInCallee ? " of " + quoteSymbol(piece.name) : "",
                           excess.limit, advice),
           .file = compilation.origin.str(),
-          .anchors = {instruction, "@" + piece.name, "@" + kernel.name,
-                      excess.directive}};
+          .anchors = {instruction, isInCallee ? "@" + piece.name : name,
+                      "@" + kernel.name, excess.directive}};
 }
 
 llvm::Error Checker::check(const Kernel &kernel) {

@@ -35,14 +35,6 @@ static auto layoutFor(std::optional<Vendor> wanted) {
   };
 }
 
-/// Keeps the line numbers.
-static std::string withoutUseListOrder(StringRef source) {
-  std::string result;
-  for (StringRef line : llvm::split(source, '\n'))
-    (result += line.ltrim().starts_with("uselistorder") ? "" : line) += '\n';
-  return result;
-}
-
 static llvm::Expected<std::unique_ptr<Module>>
 parseText(StringRef original, llvm::LLVMContext &context,
           std::optional<Vendor> vendor) {
@@ -109,11 +101,9 @@ readIr(const Artifact &artifact, llvm::LLVMContext &context,
       return unreadableBitcode(module.takeError());
   } else {
     module = parseText(bytes, context, vendor);
-    // An edit easily outdates a dump's use-list directives, which then have
-    // served their purpose anyway.
     if (!module && bytes.contains("uselistorder")) {
       llvm::consumeError(module.takeError());
-      module = parseText(withoutUseListOrder(bytes), context, vendor);
+      module = parseText(irtext::withoutUseOrders(bytes), context, vendor);
     }
     if (!module)
       return module;
@@ -162,7 +152,7 @@ Artifact printIr(const Module &module) {
   std::string bytes;
   llvm::raw_string_ostream stream(bytes);
   module.print(stream, nullptr, /*ShouldPreserveUseListOrder=*/true);
-  return {Format::LlvmText, Blob(std::move(bytes))};
+  return {Format::LlvmText, Blob(irtext::madeReadable(std::move(bytes)))};
 }
 
 Artifact writeBitcode(const Module &module, bool exact) {

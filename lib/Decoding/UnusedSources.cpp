@@ -14,6 +14,10 @@ void UnusedSources::fill(unsigned opcode, llvm::MutableArrayRef<char> bytes) {
       (read32le(bytes.data()) >> 26 != vop3 &&
        read32le(bytes.data()) >> 24 != vop3p))
     return;
+  // The forms for DPP keep their zeros.
+  if (llvm::is_contained<uint32_t>({0xE9, 0xEA, 0xFA},
+                                   read32le(&bytes[4]) & 0x1FF))
+    return;
   auto spell = [&] {
     DecoderInput input(
         {reinterpret_cast<uint8_t *>(bytes.data()), bytes.size()},

@@ -1,5 +1,7 @@
 #include "IrText/Functions.h"
 
+#include "IrText/Respell.h"
+
 namespace kiln::irtext {
 
 static Function readFunction(const Editor &tokens, size_t keyword) {
@@ -85,17 +87,7 @@ std::string withoutBodies(llvm::StringRef source) {
     tokens.erase(function.body + 1, end - 1);
     tokens.insertBefore(end, function.isKernel ? "ret void" : "unreachable");
   }
-  // These list the uses that are now gone.
-  for (size_t index = 0; index < tokens.size(); ++index) {
-    if (!tokens[index].starts_with("uselistorder"))
-      continue;
-    size_t list = index;
-    while (list < tokens.size() &&
-           (tokens[list] != "{" || tokens[list - 1] != ","))
-      ++list;
-    tokens.erase(index, tokens.closing(list));
-    index = list;
-  }
+  eraseUseOrders(tokens);
   return tokens.result();
 }
 

@@ -36,6 +36,34 @@ static void respellSyntax(Editor &tokens) {
   }
 }
 
+void eraseUseOrders(Editor &tokens, bool onlyOfAssembly) {
+  for (size_t index = 0; index < tokens.size(); ++index) {
+    if (!tokens[index].starts_with("uselistorder") ||
+        (onlyOfAssembly && tokens[index + 2] != "asm"))
+      continue;
+    size_t list = index;
+    while (list < tokens.size() &&
+           (tokens[list] != "{" || tokens[list - 1] != ","))
+      ++list;
+    tokens.erase(index, tokens.closing(list));
+    index = list;
+  }
+}
+
+std::string withoutUseOrders(llvm::StringRef source) {
+  Editor tokens(source);
+  eraseUseOrders(tokens);
+  return tokens.result();
+}
+
+std::string madeReadable(std::string printed) {
+  if (!llvm::StringRef(printed).contains("uselistorder ptr asm"))
+    return printed;
+  Editor tokens(printed);
+  eraseUseOrders(tokens, /*onlyOfAssembly=*/true);
+  return tokens.result();
+}
+
 std::optional<std::string> respell(llvm::StringRef source, unsigned version) {
   Editor tokens(source);
   if (version < 23) {

@@ -11,7 +11,15 @@ namespace kiln::irtext {
 /// nothing if it needs no change.
 std::optional<std::string> respell(llvm::StringRef source, unsigned version);
 
-// Its parts.
+/// Erases the `uselistorder` directives, which an edit easily outdates. They
+/// have then served their purpose, which is to give the same code again.
+void eraseUseOrders(Editor &tokens, bool onlyOfAssembly = false);
+std::string withoutUseOrders(llvm::StringRef source);
+
+/// LLVM prints the order of the uses of inline assembly, but cannot read it.
+std::string madeReadable(std::string printed);
+
+// The parts of `respell`.
 /// Writes floating-point constants as LLVM 22 and earlier do.
 void respellFloats(Editor &tokens);
 void respellAttributes(Editor &tokens, unsigned version);

@@ -59,7 +59,8 @@ argumentsFor(const Compilation &compilation, const Machine::Key &settings,
   for (const std::string &folder : compilation.job.includeFolders)
     arguments.insert(arguments.end(), {"-I", folder});
   for (const auto &[name, value] : definedSymbols(compilation, warnings))
-    arguments.push_back(text("--defsym={0}={1}", name, value));
+    arguments.insert(arguments.end(),
+                     {"--defsym", text("{0}={1}", name, value)});
   for (const std::string &option : compilation.options.list(Option::Mllvm))
     arguments.insert(arguments.end(), {"-mllvm", option});
   return arguments;

@@ -53,8 +53,6 @@ static Words targetArguments(const Compilation &compilation) {
   }
   if (settings.shortPointers)
     add(words, {"-Xclang", "-fcuda-short-ptr", "-mllvm", "--nvptx-short-ptr"});
-  if (settings.fusesEverywhere)
-    add(words, {"-ffp-contract=fast"});
   for (const std::string &option : compilation.options.list(Option::Mllvm))
     add(words, {"-mllvm", option});
   return words;
@@ -82,7 +80,7 @@ static llvm::Error transform(Compilation &compilation, ClangRun run) {
   addIrOutput(run.arguments);
   KILN_ASSIGN(Blob ir, runClang(compilation.job, compilation.result, run));
   compilation.artifactIsUsers = false;
-  return setIr(compilation, ir.str().str());
+  return setIr(compilation, irtext::madeReadable(ir.str().str()));
 }
 
 /// The IR as text that the clang reads.
@@ -101,7 +99,7 @@ static llvm::Expected<std::string> textOf(const Job &job, JobResult &result,
   addNoPasses(run.arguments);
   addIrOutput(run.arguments);
   KILN_ASSIGN(Blob printed, runClang(job, result, run));
-  return respelledFor(job, printed.str());
+  return respelledFor(job, irtext::madeReadable(printed.str().str()));
 }
 
 static llvm::Error loadIr(Compilation &compilation, const Artifact &artifact,
@@ -227,6 +225,9 @@ static llvm::Error emitWithClang(Compilation &compilation) {
   KILN_TRY(checkDefined(compilation));
   ClangRun run = runOnIr(compilation, targetArguments(compilation));
   addNoPasses(run.arguments);
+  // clang heeds -ffp-contract only for source.
+  if (compilation.machine->settings().fusesEverywhere)
+    run.input = Blob(withContraction(run.input.str()));
   add(run.arguments, {"-S", compilation.options.flag(Option::AsmVerbose)
                                 ? "-fverbose-asm"
                                 : "-fno-verbose-asm"});

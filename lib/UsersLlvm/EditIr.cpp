@@ -128,6 +128,15 @@ static void allowFastMath(Editor &tokens) {
   }
 }
 
+std::string withContraction(StringRef ir) {
+  Editor tokens(ir);
+  for (size_t index = 0; index < tokens.size(); ++index)
+    if (tokens[index - 1] == "=" &&
+        llvm::is_contained<Token>({"fadd", "fsub", "fmul"}, tokens[index]))
+      tokens.insertBefore(index + 1, "contract");
+  return tokens.result();
+}
+
 /// LLVM joins the lists of named metadata that have the same name.
 static std::string flagForFlushing(const Editor &tokens) {
   unsigned highest = 0;

@@ -17,6 +17,9 @@ std::string withTargetSettings(llvm::StringRef ir,
 /// Applies `--ftz` and `--fast-math`, and adds the module's comment.
 std::string withOptions(llvm::StringRef ir, const Compilation &compilation);
 
+/// Allows each multiply and add to be fused.
+std::string withContraction(llvm::StringRef ir);
+
 /// Defines what AMD's libraries and old HIP headers leave to the compiler.
 std::string withAmdDefinitions(llvm::StringRef ir,
                                const Compilation &compilation);

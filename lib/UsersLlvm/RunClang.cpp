@@ -1,5 +1,6 @@
 #include "UsersLlvm/RunClang.h"
 
+#include "IrText/Respell.h"
 #include "Job/ClangMessages.h"
 #include "Support/Process.h"
 
@@ -51,6 +52,12 @@ llvm::Expected<ClangOutput> runClang(const Job &job, const ClangRun &run) {
 llvm::Expected<Blob> runClang(const Job &job, JobResult &result,
                               const ClangRun &run) {
   KILN_ASSIGN(ClangOutput output, runClang(job, run));
+  if (hasError(output.diagnostics) &&
+      StringRef(output.printed).contains("uselistorder")) {
+    ClangRun again = run;
+    again.input = Blob(irtext::withoutUseOrders(run.input.str()));
+    KILN_ASSIGN(output, runClang(job, again));
+  }
   result.log += output.printed;
   llvm::Error errors = takeErrors(output.diagnostics);
   for (Diagnostic &warning : output.diagnostics) {

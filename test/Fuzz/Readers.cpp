@@ -13,6 +13,8 @@
 #include "Binary/PtxKernels.h"
 #include "Binary/Rebuild.h"
 #include "Cache/Entry.h"
+#include "IrText/Functions.h"
+#include "IrText/Respell.h"
 #include "Job/SavedReport.h"
 #include "Support/Demangle.h"
 #include "Support/Wire.h"
@@ -151,13 +153,31 @@ static bool readReport(const Blob &input) {
   return attempt(readSavedReport(input.str())).has_value();
 }
 
+static bool readIrText(const Blob &bytes) {
+  for (unsigned version : {21, 22, 23})
+    irtext::respell(bytes.str(), version);
+  irtext::withoutBodies(bytes.str());
+  irtext::Editor tokens(bytes.str());
+  std::vector<irtext::Function> functions = functionsIn(tokens);
+  for (const irtext::Function &function : functions) {
+    irtext::nameOf(tokens[function.name]);
+    parametersOf(tokens, function);
+  }
+  return !functions.empty();
+}
+
 llvm::ArrayRef<FuzzedReader> fuzzedReaders() {
-  static constexpr FuzzedReader readers[] = {
-      {"bundle", readContainer},         {"fatbin", readContainer},
-      {"host-file", readContainer},      {"code-object", readLoneImage},
-      {"cubin", readLoneImage},          {"cache-entry", readCacheEntry},
-      {"message", readMessage},          {"target", readTarget},
-      {"run-argument", readRunArgument}, {"report", readReport}};
+  static constexpr FuzzedReader readers[] = {{"bundle", readContainer},
+                                             {"fatbin", readContainer},
+                                             {"host-file", readContainer},
+                                             {"code-object", readLoneImage},
+                                             {"cubin", readLoneImage},
+                                             {"cache-entry", readCacheEntry},
+                                             {"message", readMessage},
+                                             {"target", readTarget},
+                                             {"run-argument", readRunArgument},
+                                             {"report", readReport},
+                                             {"ir-text", readIrText}};
   return readers;
 }
 

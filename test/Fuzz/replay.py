@@ -11,7 +11,7 @@ from kilntest import SOURCE, case, run
 def every_seed_is_accepted():
     run(SOURCE / "test/Fuzz/make-seeds", "seeds")
     folders = list(Path("seeds").iterdir())
-    assert len(folders) == 10
+    assert len(folders) == 11
     for folder in folders:
         seeds = list(folder.iterdir())
         verdicts = run("kiln-fuzz-replay", folder.name, *seeds).stdout.split()

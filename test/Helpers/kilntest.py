@@ -13,6 +13,7 @@ SOURCE, BUILD, WORKLOADS, INPUTS, CUDA, CURRENT_LIBS = (
     Path(os.environ[f"TEST_{name}"])
     for name in ("SOURCE", "BUILD", "WORKLOADS", "INPUTS", "CUDA", "CURRENT_LIBS")
 )
+CORPUS, CLANG_23 = (Path(os.environ[f"TEST_{name}"]) for name in ("CORPUS", "CLANG_23"))
 SQUARE = SOURCE / "examples/square.ll"
 # Assembles for longer than any test waits.
 ENDLESS = ".rept 20000\n.rept 20000\n.rept 20000\n.set x, 1\n.endr\n.endr\n.endr\ns_endpgm\n"
@@ -43,6 +44,17 @@ def compiled(*words, **options):
     """The report of a compile's only module."""
     (module,) = report("compile", *words, **options)["modules"]
     return module
+
+
+def refusal(*words, status=1):
+    """What a compile that has to fail says."""
+    return run("kiln", "compile", *words, status=status).stderr
+
+
+def result_of(*words, **options):
+    """The numbers in the first buffer after `kiln run` with one thread."""
+    printed = run("kiln", "run", "--grid=1", "--block=1", *words, **options).stdout
+    return printed.splitlines()[0].split(" = ")[1].split()
 
 
 def by_name(module):
@@ -82,6 +94,12 @@ def code_of(path):
     code = {name: data for name, data in sections(path).items() if name.startswith(".text")}
     assert any(code.values()), f"{path} has no code"
     return code
+
+
+def descriptors_of(path):
+    """Each kernel's, but for the distance to its code. The file must have no other constants."""
+    data = sections(path)[".rodata"]
+    return [data[at : at + 16] + data[at + 24 : at + 64] for at in range(0, len(data), 64)]
 
 
 def amd_targets():

@@ -144,7 +144,7 @@ def bad_replacements_are_named():
         ("OBJECT", "wide.ll", "cannot replace the stage 'object'"),
         ("MODULE", "wide.o", "cannot replace the stage 'ir'"),
         ("MODULE", "wide.ll", "changes the arguments"),
-        ("OBJECT", "wide.o", "argument 1 had 4 bytes and now has 8"),
+        ("OBJECT", "wide.o", "argument 1 was by_value of 4 bytes at 8 and is now"),
         ("MODULE", "other.ll", "lacks the kernel 'answer'"),
         ("OBJECT", "other.o", "lacks the kernel 'answer'"),
     ):
