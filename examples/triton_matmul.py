@@ -50,7 +50,8 @@ def show(origin, kernel):
         spills = f"{kernel.spill_store_bytes} B"
     else:
         spills = "?"  # A cubin does not record them.
-    print(f"  {origin:<26}{kernel.registers:>9}{spills:>12}{kernel.stack_bytes:>7} B")
+    sizes = f"{kernel.stack_bytes:>7} B{kernel.code_bytes:>8} B"
+    print(f"  {origin:<26}{kernel.registers:>9}{spills:>12}{sizes}")
 
 
 def compare(chip, target, scale, tile):
@@ -62,19 +63,15 @@ def compare(chip, target, scale, tile):
         options["ptxas"] = get_ptxas(target.arch).path
         options["ptxas_option"] = ["--regAllocOptLevel=2", "-lineinfo"]  # As Triton 3.9 passes.
 
-    print(f"\n{f'{chip}, {tile}x{tile}, scale {scale}':<28}registers      spills    stack")
+    print(
+        f"\n{f'{chip}, {tile}x{tile}, scale {scale}':<28}registers      spills    stack      code"
+    )
     own = kiln.info(made.asm[binary]).kernels["matmul"]
     show("Triton's binary", own)
-    # Triton has optimised its IR already.
-    for stage, more in (("llir", {"skip_opt": True}), (assembly, {})):
-        try:
-            result = kiln.compile(made.asm[stage], name=f"matmul.{stage}", **options, **more)
-        except kiln.CompileError as error:
-            if "newer LLVM" not in str(error):
-                raise
-            print(f"  kiln, from its {stage}: {error}")
-        else:
-            show(f"kiln, from its {stage}", result.kernels["matmul"])
+    # Triton has optimised its IR already, and fuses multiplies and adds only afterwards.
+    for stage, more in (("llir", {"skip_opt": True, "fp_contract": "fast"}), (assembly, {})):
+        result = kiln.compile(made.asm[stage], name=f"matmul.{stage}", **options, **more)
+        show(f"kiln, from its {stage}", result.kernels["matmul"])
     if target.backend == "hip":
         assert result.kernels["matmul"].registers == own.registers
         show("kiln.kernel_info(amdgcn)", kiln.kernel_info(made.asm["amdgcn"])["matmul"])

@@ -1,4 +1,4 @@
-"""Looks for miscompiles: seeded random kernels must give on the emulator what they give on the host.
+"""Looks for miscompiles: random kernels must give on the emulator what they give on the host.
 
 usage: PYTHONPATH=build/python python3 scripts/check_random_kernels.py [--seeds FIRST:LAST] [...]
 
@@ -58,9 +58,11 @@ extern "C" void k(const u64 *in, u64 *out, u32 s0, u32 s1) {
 #endif
 """
 
-# A, B and C have the result's type T. I is any integer, F any float, and U is the same in all lanes.
-EITHER = ("A + B", "A - B", "A * B", "-A", "A < B ? C : A", "F >= F ? A : B", "(U & 1) ? A : B")
-EITHER += ("I != I ? A : B", "(U & 4) == 0 ? A : B")
+# A, B and C have the result's type T. I is any integer, F any float; U is the same in all lanes.
+EITHER = (
+    *("A + B", "A - B", "A * B", "-A", "A < B ? C : A", "F >= F ? A : B", "(U & 1) ? A : B"),
+    *("I != I ? A : B", "(U & 4) == 0 ? A : B"),
+)
 ON_INTEGERS = (
     *("A & B", "A | B", "A ^ B", "~A", "A * B + C", "I", "A / divisor(B)", "A % divisor(B)"),
     *("A << (B & (8 * sizeof(T) - 1))", "A >> (B & (8 * sizeof(T) - 1))", "clamped<T>(F)"),

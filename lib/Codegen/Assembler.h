@@ -19,6 +19,7 @@ struct TracedInstruction {
   bool isCall = false;
   /// Its target was not computed from a symbol, and is no return address.
   bool isIndirectCall = false;
+  /// For a call: those that its target was computed from.
   std::vector<std::string> symbols;
 };
 

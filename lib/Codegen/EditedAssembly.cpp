@@ -128,14 +128,13 @@ static Usage usageOf(const Elf &elf, const InstructionsByFunction &functions,
   for (size_t next = 0; next < reached.size(); ++next) {
     auto instructions = instructionsOf(functions, reached[next]);
     bool counts = !kernel.isAsFound || grown.contains(reached[next]);
-    bool calls = llvm::any_of(instructions, [](auto *i) { return i->isCall; });
     for (const TracedInstruction *instruction : instructions) {
       if (counts)
         usage.add(*instruction);
       if (instruction->isIndirectCall)
         reached.insert_range(grown);
       for (const std::string &symbol : instruction->symbols)
-        if (calls && !elf.findSymbol(symbol + ".kd"))
+        if (!elf.findSymbol(symbol + ".kd"))
           reached.insert(symbol);
     }
   }

@@ -1,42 +1,13 @@
-// Each function is followed from its entry along its branches, so that data
-// among the code is never taken for instructions. One that makes calls is taken
-// to call every function whose address it computes or loads from the GOT. If
-// there is none, it calls through a pointer, and may reach any function that
-// data points to.
-
 #include "Codegen/FinishedCode.h"
 
 #include "Codegen/LlvmDiagnostics.h"
-#include "Disassembly/Program.h"
+#include "Disassembly/RegisterReach.h"
 
 using llvm::StringRef;
 using namespace kiln::disassembly;
 
 namespace kiln {
 namespace {
-
-/// The instructions that reach furthest into each register file.
-struct Usage {
-  RegisterCounts counts = {};
-  std::array<Place, RegisterFileCount> places;
-  unsigned topSgprs = 0;
-
-  void add(const Usage &other) {
-    for (RegisterFile file : {Vgprs, Agprs, Sgprs})
-      if (other.counts[file] > counts[file]) {
-        counts[file] = other.counts[file];
-        places[file] = other.places[file];
-      }
-    topSgprs = std::max(topSgprs, other.topSgprs);
-  }
-};
-
-struct Summary {
-  Usage usage;
-  /// In other pieces.
-  std::set<Place> successors;
-  bool callsThroughPointer = false;
-};
 
 struct Excess {
   RegisterFile file;
@@ -50,13 +21,10 @@ public:
   Checker(Compilation &compilation, const Elf &elf, const Program &program,
           Decoders &decoders)
       : compilation(compilation), elf(elf), program(program),
-        decoders(decoders) {}
+        decoders(decoders), reach(program, decoders) {}
   llvm::Error check(const Kernel &kernel);
 
 private:
-  const Summary &summaryOf(Place entry);
-  std::optional<Place> codeAddressedBy(const Reference &reference) const;
-  Usage usageOf(const Kernel &kernel, bool throughPointers);
   std::optional<Excess> findExcess(const Usage &usage,
                                    const KernelDescriptor &descriptor) const;
   Diagnostic describe(const Kernel &kernel, const Usage &usage,
@@ -66,97 +34,10 @@ private:
   const Elf &elf;
   const Program &program;
   Decoders &decoders;
-  std::map<Place, Summary> summaries;
+  RegisterReach reach;
 };
 
 } // namespace
-
-std::optional<Place>
-Checker::codeAddressedBy(const Reference &reference) const {
-  if (!reference.target)
-    return std::nullopt;
-  const Piece &piece = program.pieces[reference.target->piece];
-  if (piece.isCode)
-    return reference.target;
-  auto entry = piece.references.find(reference.target->offset);
-  if (piece.name != ".got" || entry == piece.references.end() ||
-      !entry->second.target ||
-      !program.pieces[entry->second.target->piece].isCode)
-    return std::nullopt;
-  return entry->second.target;
-}
-
-const Summary &Checker::summaryOf(Place entry) {
-  auto [known, isNew] = summaries.try_emplace(entry);
-  Summary &summary = known->second;
-  if (!isNew)
-    return summary;
-  const Piece &piece = program.pieces[entry.piece];
-  Decoder &decoder = decoders[piece.waveSize];
-  std::vector<bool> seen(piece.bytes.size() / 4);
-  std::vector<Place> pending = {entry};
-  std::vector<Place> addressed;
-  bool calls = false;
-  bool addressesCode = false;
-  while (!pending.empty()) {
-    Place place = pending.back();
-    pending.pop_back();
-    auto word = static_cast<uint64_t>(place.offset) / 4;
-    if (place.piece != entry.piece) {
-      summary.successors.insert(place);
-    } else if (word < seen.size() && !seen[word]) {
-      seen[word] = true;
-      const Instruction &next =
-          decoder.decode(StringRef(piece.bytes).substr(word * 4));
-      summary.usage.add({next.registers, {place, place, place}, next.topSgprs});
-      calls |= next.calls;
-      if (next.fallsThrough)
-        pending.push_back({place.piece, place.offset + next.size});
-      auto reference = piece.references.find(place.offset);
-      std::optional<Place> target = reference == piece.references.end()
-                                        ? std::nullopt
-                                        : codeAddressedBy(reference->second);
-      bool branches =
-          next.kind == Instruction::Branch || next.kind == Instruction::AddToPc;
-      addressesCode |= target && !branches;
-      if (target)
-        (branches ? pending : addressed).push_back(*target);
-    }
-    if (pending.empty() && calls)
-      pending = std::exchange(addressed, {});
-  }
-  summary.callsThroughPointer = calls && !addressesCode;
-  return summary;
-}
-
-Usage Checker::usageOf(const Kernel &kernel, bool throughPointers) {
-  const Piece &own = program.pieces[kernel.entry.piece];
-  std::vector<Place> pending = {
-      kernel.entry,
-      {kernel.entry.piece, static_cast<int64_t>(own.secondEntry)}};
-  std::set<Place> reached;
-  Usage usage;
-  while (!pending.empty()) {
-    Place entry = pending.back();
-    pending.pop_back();
-    // A kernel's address may be taken, but nothing calls one.
-    if ((entry.piece != kernel.entry.piece && entry.offset == 0 &&
-         program.pieces[entry.piece].isKernel) ||
-        !reached.insert(entry).second)
-      continue;
-    const Summary &summary = summaryOf(entry);
-    usage.add(summary.usage);
-    llvm::append_range(pending, summary.successors);
-    if (!summary.callsThroughPointer || !std::exchange(throughPointers, false))
-      continue;
-    for (const Piece &data : program.pieces)
-      for (const auto &[offset, reference] : data.references)
-        if (reference.kind == Reference::Pointer && reference.target &&
-            program.pieces[reference.target->piece].isCode)
-          pending.push_back(*reference.target);
-  }
-  return usage;
-}
 
 std::optional<Excess>
 Checker::findExcess(const Usage &usage,
@@ -233,7 +114,7 @@ llvm::Error Checker::check(const Kernel &kernel) {
       KernelDescriptor descriptor,
       readDescriptor(elf, compilation.target.amd->family, kernel.symbol.name));
   for (bool throughPointers : {false, true}) {
-    Usage usage = usageOf(kernel, throughPointers);
+    Usage usage = reach.of(kernel, throughPointers);
     std::optional<Excess> excess = findExcess(usage, descriptor);
     if (!excess)
       continue;

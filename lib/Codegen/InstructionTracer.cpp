@@ -47,26 +47,41 @@ static void noteSymbols(const llvm::MCExpr &expression,
 void InstructionTracer::followAddresses(const llvm::MCInst &instruction,
                                         TracedInstruction &entry) const {
   const llvm::MCRegisterInfo &registers = *tables.getMCRegisterInfo();
-  auto overlaps = [&](const llvm::MCOperand &operand) {
-    return [&](llvm::MCRegister reg) {
-      return operand.isReg() && registers.regsOverlap(reg, operand.getReg());
-    };
+  auto overlaps = [&](const llvm::MCOperand &operand, const Symbolic &held) {
+    return operand.isReg() && registers.regsOverlap(held.reg, operand.getReg());
   };
   unsigned results =
       tables.getMCInstrInfo()->get(instruction.getOpcode()).getNumDefs();
-  if (entry.isCall && instruction.getOperand(results).isReg()) {
+  // The symbols that it names or reads. Only a call keeps them.
+  Symbolic read{{}, std::move(entry.symbols)};
+  read.isExact = !read.symbols.empty();
+  entry.symbols.clear();
+  for (const llvm::MCOperand &source : llvm::drop_begin(instruction, results))
+    for (const Symbolic &held : symbolic)
+      if (overlaps(source, held)) {
+        read.symbols.insert(read.symbols.end(), held.symbols.begin(),
+                            held.symbols.end());
+        read.isExact |= entry.isCall && held.isExact;
+      }
+  llvm::sort(read.symbols);
+  read.symbols.erase(llvm::unique(read.symbols), read.symbols.end());
+  if (entry.isCall) {
     const llvm::MCOperand &target = instruction.getOperand(results);
     bool isReturn =
-        results == 0 &&
+        results == 0 && target.isReg() &&
         StringRef(registers.getName(target.getReg())) == "SGPR30_SGPR31";
-    entry.isIndirectCall =
-        !isReturn && llvm::none_of(symbolic, overlaps(target));
+    entry.isIndirectCall = target.isReg() && !isReturn && !read.isExact;
+    entry.symbols = std::exchange(read.symbols, {});
   }
   if (results == 0 || !instruction.getOperand(0).isReg())
     return;
-  llvm::erase_if(symbolic, overlaps(instruction.getOperand(0)));
-  if (!entry.symbols.empty())
-    symbolic.push_back(instruction.getOperand(0).getReg());
+  llvm::erase_if(symbolic, [&](const Symbolic &held) {
+    return overlaps(instruction.getOperand(0), held);
+  });
+  read.reg = instruction.getOperand(0).getReg();
+  // A call's address is computed by scalar instructions.
+  if (!read.symbols.empty() && countsOf(read.reg)[Sgprs])
+    symbolic.push_back(std::move(read));
 }
 
 void InstructionTracer::encodeInstruction(

@@ -57,8 +57,14 @@ private:
   mutable std::vector<TracedInstruction> traced;
   mutable std::vector<const llvm::MCFragment *> fragments;
   mutable llvm::DenseMap<unsigned, RegisterCounts> registerCounts;
-  /// The registers that were last written by an instruction with a symbol.
-  mutable llvm::SmallVector<llvm::MCRegister> symbolic;
+  /// A register whose value comes from the addresses of symbols.
+  struct Symbolic {
+    llvm::MCRegister reg;
+    std::vector<std::string> symbols;
+    /// It was last written by an instruction that names them.
+    bool isExact = false;
+  };
+  mutable llvm::SmallVector<Symbolic> symbolic;
 };
 
 } // namespace kiln

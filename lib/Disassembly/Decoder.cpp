@@ -75,6 +75,38 @@ static void describeFlow(StringRef opcode, StringRef firstRegister,
                              instruction.kind != Instruction::AddToPc;
 }
 
+/// With `hasLane` the operand is a VGPR, and the third one is its lane.
+static std::optional<uint16_t> placeOf(const llvm::MCInst &decoded,
+                                       const llvm::MCRegisterInfo &registers,
+                                       unsigned index, bool hasLane = false) {
+  constexpr unsigned lanes = 64;
+  if (index >= decoded.size() || !decoded.getOperand(index).isReg())
+    return std::nullopt;
+  RegisterCounts first = RegisterCounts::of(
+      StringRef(registers.getName(decoded.getOperand(index).getReg()))
+          .split('_')
+          .first);
+  if (hasLane && first[Vgprs] && decoded.size() > 2 &&
+      decoded.getOperand(2).isImm())
+    return Instruction::firstLane + (first[Vgprs] * lanes) +
+           (decoded.getOperand(2).getImm() & (lanes - 1));
+  return first[Sgprs] ? std::optional(first[Sgprs] - 1) : std::nullopt;
+}
+
+static void describeCopy(StringRef opcode, const llvm::MCInst &decoded,
+                         unsigned results,
+                         const llvm::MCRegisterInfo &registers,
+                         Instruction &instruction) {
+  bool readsLane = opcode.starts_with("V_READLANE_B32");
+  bool writesLane = opcode.starts_with("V_WRITELANE_B32");
+  instruction.loads = opcode.starts_with("S_LOAD_");
+  if (results > 0)
+    instruction.destination = placeOf(decoded, registers, 0, writesLane);
+  if (instruction.calls || instruction.loads || readsLane || writesLane ||
+      opcode.starts_with("S_MOV_B"))
+    instruction.source = placeOf(decoded, registers, results, readsLane);
+}
+
 Instruction Decoder::describe(StringRef bytes) const {
   std::optional<DecodedInstruction> read =
       reader.decode({llvm::arrayRefFromStringRef(bytes), code.generation});
@@ -105,6 +137,8 @@ Instruction Decoder::describe(StringRef bytes) const {
     if (index < std::min<size_t>(description.getNumDefs(), 2))
       instruction.written[index] = operand.getReg();
   }
+  describeCopy(opcode, decoded, description.getNumDefs(), *code.registers,
+               instruction);
   return instruction;
 }
 

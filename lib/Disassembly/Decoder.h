@@ -38,6 +38,12 @@ struct Instruction {
   bool fallsThrough = true;
   /// It jumps to an address in registers other than the return address.
   bool calls = false;
+  /// For following an address on its way to a call: the SGPR, or lane of a
+  /// VGPR, that it copies, loads through or jumps through, and the first one
+  /// that it writes. Each is a number that stands for that place alone.
+  std::optional<uint16_t> source, destination;
+  static constexpr uint16_t firstLane = 128;
+  bool loads = false;
   std::array<llvm::MCRegister, 2> written;
   std::string text;
 };

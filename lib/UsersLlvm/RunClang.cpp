@@ -4,6 +4,8 @@
 #include "Job/ClangMessages.h"
 #include "Support/Process.h"
 
+#include "llvm/ADT/StringExtras.h"
+
 using llvm::StringRef;
 
 namespace kiln {
@@ -28,6 +30,16 @@ static void restate(Diagnostic &diagnostic, const Job &job, StringRef label) {
     diagnostic.message += text(" (from {0})", job.tools.llvm.path);
 }
 
+/// They stay in the log.
+static std::string withoutRemarks(StringRef printed) {
+  std::string rest;
+  for (StringRef line : llvm::split(printed, '\n'))
+    if (!line.contains("remark: ") &&
+        !line.contains("note: could not determine the original source"))
+      (rest += line) += '\n';
+  return rest;
+}
+
 llvm::Expected<ClangOutput> runClang(const Job &job, const ClangRun &run) {
   const UsersLlvm &clang = job.tools.llvm;
   // In the worker's group, so that it ends when the worker is stopped.
@@ -35,7 +47,8 @@ llvm::Expected<ClangOutput> runClang(const Job &job, const ClangRun &run) {
   llvm::append_range(command.arguments, run.arguments);
   KILN_ASSIGN(MemoryRun ran, runInMemory(command, run.input, run.files));
   ClangOutput output{ran.standardOutput, ran.printed};
-  for (Diagnostic &diagnostic : parseClangMessages(ran.printed)) {
+  for (Diagnostic &diagnostic :
+       parseClangMessages(withoutRemarks(ran.printed))) {
     // The driver repeats that its front end failed.
     if (hasError(output.diagnostics) &&
         StringRef(diagnostic.message).contains("command failed"))
@@ -53,7 +66,7 @@ llvm::Expected<Blob> runClang(const Job &job, JobResult &result,
                               const ClangRun &run) {
   KILN_ASSIGN(ClangOutput output, runClang(job, run));
   if (hasError(output.diagnostics) &&
-      StringRef(output.printed).contains("uselistorder")) {
+      run.input.str().contains("uselistorder")) {
     ClangRun again = run;
     again.input = Blob(irtext::withoutUseOrders(run.input.str()));
     KILN_ASSIGN(output, runClang(job, again));
@@ -77,6 +90,7 @@ std::vector<std::string> irArguments(StringRef triple) {
           "--no-default-config",
           "-nogpulib",
           "-fno-crash-diagnostics",
+          "-fno-caret-diagnostics",
           "-fno-discard-value-names",
           "-Qunused-arguments",
           "-Wno-override-module",

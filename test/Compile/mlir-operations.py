@@ -121,7 +121,8 @@ def what_cannot_be_compiled_has_its_line():
             "gfx942",
             3,
             "immarg",
-            f"%q = {mfma}, %v, %n, %n, %n : (f32, f32, vector<4xf32>, i32, i32, i32) -> vector<4xf32>",
+            f"%q = {mfma}, %v, %n, %n, %n"
+            " : (f32, f32, vector<4xf32>, i32, i32, i32) -> vector<4xf32>",
             "vector.store %q, %m[%i] : memref<8xf32>, vector<4xf32>",
         ),
         ("gfx942", 3, "number of arguments", f"%r = {mfma} : (f32, f32) -> f32", STORE),

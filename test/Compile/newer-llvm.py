@@ -284,7 +284,9 @@ def either_form_of_16_bit_operands_assembles():
         assert codes == codes[:1] * 3
         said = refusal(write("k.s", "v_add_f16 v0, v1, v2\nv_mistake v0\n"), "-t", chip)
         assert said.startswith("k.s:2:") and said.count("error") == 1, said
-    body = "%v = load half, ptr addrspace(1) %p\n%h = fadd half %v, %v\nstore half %h, ptr addrspace(1) %p"
+    body = """%v = load half, ptr addrspace(1) %p
+      %h = fadd half %v, %v
+      store half %h, ptr addrspace(1) %p"""
     assert "v0.l" in assembly_of(kernel(body, '"target-features"="+real-true16"'), "-t", "gfx1201")
 
 

@@ -211,7 +211,7 @@ def a_library_by_name_brings_the_runtime_if_it_needs_it():
 
 
 def offload_binary(entries):
-    """Version 2, as llvm/Object/OffloadBinary.h has it. Each entry has flags, a chip and an image."""
+    """Version 2, as llvm/Object/OffloadBinary.h has it. An entry is flags, a chip, an image."""
     pairs, words, records, images = b"", b"", b"", b""
     table = 32 + 40 * len(entries)
     text = table + 48 * len(entries)

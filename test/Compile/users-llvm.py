@@ -205,6 +205,10 @@ def every_kind_of_input_works():
     write("k.cl", "kernel void k(global float *p) { p[get_global_id(0)] = exp2(p[0]); }")
     assert result_of("k.cl", "k", "f32[1]=3", *LLVM, "--clang", CLANG_23) == ["8"]
 
+    # Unoptimised, the libraries still have functions for other chips, which LLVM drops.
+    write("say.hip", "#include <hip/hip_runtime.h>\n__global__ void k() { free(malloc(4)); }")
+    assert run("kiln", "compile", "say.hip", "-t", "gfx90a", "-O0", "-g", *LLVM).stderr == ""
+
     # Bitcode that only the newer LLVM reads, as the input and as a library.
     write("seven.ll", "define i32 @seven() noipa { ret i32 7 }")
     write(

@@ -66,7 +66,8 @@ def constructors_are_where_the_runtime_looks():
     entry = "[1 x { i32, ptr, ptr }] [{ i32, ptr, ptr } { i32 65535, ptr @set, ptr null }]"
     write(
         "k.ll",
-        f"@llvm.global_ctors = appending global {entry}\n@llvm.global_dtors = appending global {entry}\n"
+        f"@llvm.global_ctors = appending global {entry}\n"
+        f"@llvm.global_dtors = appending global {entry}\n"
         "@g = addrspace(1) global i32 0\n"
         "define internal void @set() {\nstore volatile i32 42, ptr addrspace(1) @g\nret void\n}\n",
     )
@@ -139,7 +140,8 @@ def registers_of_linked_objects_are_checked():
 def a_call_through_a_pointer_is_a_warning():
     write(
         "big.ll",
-        'define hidden void @big() {\ncall void asm sideeffect "v_mov_b32 v99, 0", "~{v99}"()\nret void\n}',
+        "define hidden void @big() {\n"
+        'call void asm sideeffect "v_mov_b32 v99, 0", "~{v99}"()\nret void\n}',
     )
     body = "%f = load volatile ptr, ptr addrspace(1) @table\ncall void %f()"
     write(
@@ -152,6 +154,40 @@ def a_call_through_a_pointer_is_a_warning():
 
 
 @case
+def only_the_functions_that_are_called_count():
+    for visibility in ("hidden", ""):
+        callees = f"""
+          define {visibility} void @small() noinline {{
+            call void asm sideeffect "s_nop 0", ""()
+            ret void
+          }}
+          define {visibility} void @big() noinline {{
+            call void asm sideeffect "v_mov_b32 v60, 0", "CLOBBERS"()
+            ret void
+          }}"""
+        body = """store volatile ptr @big, ptr addrspace(1) %p
+          br label %again
+        again:
+          call void @CALLEE()
+          call void @small()
+          call void @CALLEE()
+          %more = load volatile i1, ptr addrspace(1) %p
+          br i1 %more, label %again, label %done
+        done:"""
+        write(
+            "right.ll",
+            kernel(body.replace("CALLEE", "small")) + callees.replace("CLOBBERS", "~{v60}"),
+        )
+        write("wrong.ll", kernel(body.replace("CALLEE", "big")) + callees.replace("CLOBBERS", ""))
+        for chip in ("gfx906", "gfx1100", "gfx1201", "gfx1250"):
+            for level in ("-O0", "-O3"):
+                assert run("kiln", "compile", "right.ll", "-t", chip, level).stderr == ""
+                run("kiln", "compile", "right.ll", "-t", chip, level, "-o", "right.s")
+                assert run("kiln", "compile", "right.s").stderr == ""
+                assert "uses the register v60" in refusal("wrong.ll", "-t", chip, level)
+
+
+@case
 def registers_of_inline_assembly_are_checked():
     for chip, instruction, register in (
         ("gfx942", "v_mov_b32 v90, 0", "v90"),
@@ -160,7 +196,8 @@ def registers_of_inline_assembly_are_checked():
         ("gfx90a", "s_mov_b32 s90, 0", "s90"),
         ("gfx1100", ".long 0x7EB40280", "v90"),
     ):
-        call = f'call void asm sideeffect "{instruction}", "CLOBBERS"()\nstore i32 1, ptr addrspace(1) %p'
+        call = f'call void asm sideeffect "{instruction}", "CLOBBERS"()'
+        call += "\nstore i32 1, ptr addrspace(1) %p"
         write("k.ll", kernel(call.replace("CLOBBERS", "")))
         for split in ([], ["--split"]):
             said = refusal("k.ll", "-t", chip, *split)
