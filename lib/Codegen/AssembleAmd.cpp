@@ -65,7 +65,7 @@ settingsOfText(const Compilation &compilation) {
   KILN_ASSIGN(unsigned version, settle(compilation, Option::CodeObjectVersion,
                                        ".amdhsa_code_object_version",
                                        writtenCodeObjectVersion(source),
-                                       defaultCodeObjectVersion));
+                                       compilation.defaultCodeObjectVersion()));
   if (version < (target.amd->isGeneric() ? 6 : 4) || version > 6)
     return fail({.message = text("{0} cannot have code object version {1}",
                                  target.id(), version),

@@ -37,6 +37,11 @@ struct Compilation {
   unsigned waveSize = 0;
   unsigned codeObjectVersion = 0;
 
+  /// As the clang of its LLVM has it. Only version 6 has generic targets.
+  unsigned defaultCodeObjectVersion() const {
+    const UsersLlvm &users = job.tools.llvm;
+    return users && users.version < 21 && !target.amd->isGeneric() ? 5 : 6;
+  }
   bool flushesDenormals() const {
     return options.flag(Option::Ftz) || options.flag(Option::FastMath);
   }

@@ -123,8 +123,9 @@ static llvm::Error settleCodeObjectVersion(Compilation &compilation) {
   if (auto *flag = llvm::mdconst::dyn_extract_or_null<llvm::ConstantInt>(
           module.getModuleFlag(flagName)))
     own = flag->getZExtValue() / 100;
-  uint64_t version = compilation.options.integer(Option::CodeObjectVersion)
-                         .value_or(own.value_or(defaultCodeObjectVersion));
+  uint64_t version =
+      compilation.options.integer(Option::CodeObjectVersion)
+          .value_or(own.value_or(compilation.defaultCodeObjectVersion()));
   auto failAtFlag = [&](std::string message) {
     return fail({.message = std::move(message), .anchors = {flagName.str()}});
   };

@@ -8,9 +8,6 @@
 
 namespace kiln {
 
-/// As clang 22.
-constexpr unsigned defaultCodeObjectVersion = 6;
-
 /// Registers the vendor's back end on first use.
 const llvm::Target &llvmTarget(Vendor vendor);
 

@@ -16,9 +16,13 @@ using llvm::StringRef;
 
 namespace kiln {
 
-constexpr unsigned newestPtxOfLlvm = 90;
 /// Without a ptxas, the PTX is for a driver, and every CUDA 12 driver has this.
 constexpr unsigned portablePtx = 80;
+
+static unsigned newestPtxOf(const UsersLlvm &llvm) {
+  constexpr unsigned fromLlvm18[] = {83, 85, 87, 88, 90};
+  return fromLlvm18[llvm ? std::clamp(llvm.version, 18U, 22U) - 18 : 4];
+}
 
 static std::string describeTool(const Tools &tools, CudaRelease release) {
   return text("{0} (CUDA {1}.{2})",
@@ -55,7 +59,8 @@ llvm::Expected<unsigned> choosePtxVersion(const Compilation &compilation) {
   if (compilation.job.last == Stage::Binary)
     KILN_TRY(checkAccepted(tools, oldest, compilation.target.id() + " needs"));
   KILN_ASSIGN(CudaRelease release, ptxCompilerRelease(tools));
-  return std::clamp(release.newestPtx(), oldest, newestPtxOfLlvm);
+  return std::max(oldest,
+                  std::min(release.newestPtx(), newestPtxOf(tools.llvm)));
 }
 
 static std::vector<std::string> usersOptions(const Options &options) {

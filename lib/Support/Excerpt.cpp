@@ -39,6 +39,10 @@ static size_t findAnchor(StringRef source, StringRef anchor) {
 static void addExcerpt(Diagnostic &diagnostic, StringRef source) {
   constexpr size_t widthLimit = 200;
   StringRef line = lineNumbered(source, diagnostic.line);
+  // It comes with text that is copied from a page, and no excerpt shows it.
+  if (diagnostic.severity == Severity::Error && diagnostic.column > 0 &&
+      line.substr(diagnostic.column - 1).starts_with("\xC2\xA0"))
+    diagnostic.message = "a no-break space (U+00A0) stands for a space here";
   if (line.trim().empty() || line.size() > widthLimit)
     return;
   diagnostic.after = text("{0,5} | {1}\n", diagnostic.line, line);

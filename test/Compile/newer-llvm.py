@@ -13,6 +13,7 @@ from kilntest import (
     code_of,
     compiled,
     descriptors_of,
+    ir_kernel,
     read,
     refusal,
     result_of,
@@ -23,10 +24,6 @@ from kilntest import (
 
 AMD = ("--target=amdgcn-amd-amdhsa", "-nogpulib", "-Wno-override-module")
 NEWER = 'target triple = "amdgpu9.42-amd-amdhsa"\n'
-
-
-def kernel(body="", attributes="", parameters="ptr addrspace(1) %p", convention="amdgpu_kernel"):
-    return f"define {convention} void @k({parameters}) {attributes} {{\n{body}\nret void\n}}\n"
 
 
 def assembly_of(ir, *options):
@@ -83,7 +80,7 @@ def a_constant_has_the_type_before_it():
       br label %f0x00000000
     f0x00000000:"""
     text = '@text = constant [14 x i8] c"float 3.00e-01"\n'
-    write("k.ll", text + kernel(body))
+    write("k.ll", text + ir_kernel(body))
     assert result_of("k.ll", "k", "u32[1]") == [str(0x3DCCCCCD)]
     assert (
         'c"float 3.00e-01"' in run("kiln", "compile", "k.ll", "-tgfx942", "--emit=ir", "-o-").stdout
@@ -101,15 +98,15 @@ def attributes_keep_their_meaning():
         "memory(argmem: write, target_mem: read)",
     ):
         for ir in (
-            kernel("", attributes),
-            kernel("", "#0") + f"attributes #0 = {{ {attributes} }}",
+            ir_kernel("", attributes),
+            ir_kernel("", "#0") + f"attributes #0 = {{ {attributes} }}",
         ):
             ours = assembly_of(ir, "-t", "gfx942")
             theirs = run(CLANG_23, *AMD, "-mcpu=gfx942", "-O3", "-S", "k.ll", "-o", "-").stdout
             setting = r"(?:denorm_mode\w+|tg_split|uniform_work_group_size:) \d"
             assert re.findall(setting, ours) == re.findall(setting, theirs), ir
     # Bitcode is not respelled, but is read as far as LLVM 22 can.
-    write("k.ll", kernel("", '"uniform-work-group-size"'))
+    write("k.ll", ir_kernel("", '"uniform-work-group-size"'))
     run(CLANG_23, *AMD, "-mcpu=gfx942", "-c", "-emit-llvm", "k.ll", "-o", "k.bc")
     printed = run("kiln", "compile", "k.bc", "-t", "gfx942", "--emit=asm", "-o", "-").stdout
     assert "uniform_work_group_size: 1" in printed
@@ -118,7 +115,7 @@ def attributes_keep_their_meaning():
 @case
 def module_flags_set_the_target():
     flags = '!llvm.module.flags = !{!0}\n!0 = !{i32 1, !"amdgpu.xnack", i32 0}\n'
-    write("k.ll", NEWER + kernel() + flags)
+    write("k.ll", NEWER + ir_kernel() + flags)
     assert compiled("k.ll")["target"] == "gfx942:xnack-"
     assert "made for gfx942:xnack-" in refusal("k.ll", "-t", "gfx942:xnack+")
 
@@ -132,11 +129,11 @@ def a_buffers_size_may_have_32_bits():
       store volatile i32 1, ptr addrspace(7) %r
       store volatile i32 2, ptr addrspace(7) %second"""
     declaration = f"declare ptr addrspace(7) {name}(ptr addrspace(1), i16, i32, i32)\n"
-    write("k.ll", kernel(body, parameters="ptr addrspace(1) %p, i32 %n") + declaration)
+    write("k.ll", ir_kernel(body, parameters="ptr addrspace(1) %p, i32 %n") + declaration)
     assert result_of("k.ll", "k", "u32[2]", "u32:4") == ["1", "0"]
     assert result_of("k.ll", "k", "u32[2]", "u32:8", "--llvm", CLANG_23) == ["1", "2"]
     # The size has no sign.
-    write("k.ll", kernel(body.replace("%n", "-1")) + declaration)
+    write("k.ll", ir_kernel(body.replace("%n", "-1")) + declaration)
     assert "i64 4294967295" in run("kiln", "compile", "k.ll", "-tgfx942", "--emit=ir", "-o-").stdout
 
 
@@ -148,7 +145,9 @@ def nvidias_rounding_may_be_an_argument():
       %c = call double @llvm.nvvm.fmul.f64(double %y, double %y, i32 3)
       store volatile float %b, ptr %p
       store volatile double %c, ptr %p"""
-    ptx = assembly_of(kernel(body, "", "ptr %p, float %x, double %y", "ptx_kernel"), "-t", "sm_90")
+    ptx = assembly_of(
+        ir_kernel(body, "", "ptr %p, float %x, double %y", "ptx_kernel"), "-t", "sm_90"
+    )
     assert all(word in ptx for word in ("add.rz.ftz.f32", "fma.rp.f32", "mul.rm.f64")), ptx
 
 
@@ -157,7 +156,7 @@ def short_pointers_stay_short():
     body = """
       %end = getelementptr ptr addrspace(3), ptr null, i32 1
       store ptr %end, ptr %p"""
-    ir = kernel(body, parameters="ptr %p", convention="ptx_kernel")
+    ir = ir_kernel(body, parameters="ptr %p", convention="ptx_kernel")
     for options in ([], ["--llvm", CLANG_23]):
         for layout, size in (("e-p3:32:32-i64:64", 4), ("e-i64:64", 8), ("e-p3:32:32-i64:64", 4)):
             ptx = assembly_of(f'target datalayout = "{layout}"\n{ir}', "-t", "sm_90", *options)
@@ -169,40 +168,40 @@ def what_is_not_understood_is_refused_by_name():
     longer = "llvm.amdgcn.readfirstlane.async.i32"
     flag = '!llvm.module.flags = !{!0}\n!0 = !{i32 1, !"amdgpu.future", i32 1}\n'
     for name, line, ir in (
-        ("noipa", 2, kernel("", "noipa")),
-        ("b32", 3, kernel("%x = load b32, ptr addrspace(1) %p")),
-        ("amdgpu-no-fwd-progress", 2, kernel("", '"amdgpu-no-fwd-progress"')),
-        ("coexec", 2, kernel("", '"amdgpu-sched-strategy"="coexec"')),
-        ("amdgpu.future", 7, kernel() + flag),
+        ("noipa", 2, ir_kernel("", "noipa")),
+        ("b32", 3, ir_kernel("%x = load b32, ptr addrspace(1) %p")),
+        ("amdgpu-no-fwd-progress", 2, ir_kernel("", '"amdgpu-no-fwd-progress"')),
+        ("coexec", 2, ir_kernel("", '"amdgpu-sched-strategy"="coexec"')),
+        ("amdgpu.future", 7, ir_kernel() + flag),
         (
             "llvm.amdgcn.next",
             3,
-            kernel("call void @llvm.amdgcn.next()") + "declare void @llvm.amdgcn.next()",
+            ir_kernel("call void @llvm.amdgcn.next()") + "declare void @llvm.amdgcn.next()",
         ),
-        (longer, 3, kernel(f"%x = call i32 @{longer}(i32 1)") + f"declare i32 @{longer}(i32)"),
+        (longer, 3, ir_kernel(f"%x = call i32 @{longer}(i32 1)") + f"declare i32 @{longer}(i32)"),
     ):
         headline = refusal(write("k.ll", NEWER + ir)).splitlines()[0]
         assert headline.startswith(f"k.ll:{line}:") and name in headline, headline
         assert "--llvm CLANG" in headline, headline
     # The advice works.
-    assert compiled(write("k.ll", NEWER + kernel("", "noipa")), "--llvm", CLANG_23)["kernels"]
+    assert compiled(write("k.ll", NEWER + ir_kernel("", "noipa")), "--llvm", CLANG_23)["kernels"]
 
 
 @case
 def ordinary_mistakes_are_not_blamed_on_the_version():
     write("typo.ll", SQUARE.read_text().replace("fmul", "fmol"))
     assert "newer" not in refusal("typo.ll", "-t", "gfx942")
-    write("k.ll", kernel("", '"amdgpu-wave-per-eu"="2"'))
+    write("k.ll", ir_kernel("", '"amdgpu-wave-per-eu"="2"'))
     said = run("kiln", "compile", "k.ll", "-t", "gfx942").stderr
     assert re.match(r"k.ll:1:\d+: warning: .*amdgpu-wave-per-eu.* no effect", said), said
-    write("k.ll", kernel("store float 1.0e+60, ptr addrspace(1) %p"))
+    write("k.ll", ir_kernel("store float 1.0e+60, ptr addrspace(1) %p"))
     assert refusal("k.ll", "-t", "gfx942").startswith("k.ll:2:")
 
 
 @case
 def errors_point_at_the_users_text():
     line = "%x = fadd float 3.000000e-01, %nothing"
-    said = refusal(write("k.ll", kernel(line)), "-t", "gfx942")
+    said = refusal(write("k.ll", ir_kernel(line)), "-t", "gfx942")
     assert said.startswith(f"k.ll:2:{line.index('%nothing') + 1}:") and line in said, said
 
 
@@ -287,7 +286,9 @@ def either_form_of_16_bit_operands_assembles():
     body = """%v = load half, ptr addrspace(1) %p
       %h = fadd half %v, %v
       store half %h, ptr addrspace(1) %p"""
-    assert "v0.l" in assembly_of(kernel(body, '"target-features"="+real-true16"'), "-t", "gfx1201")
+    assert "v0.l" in assembly_of(
+        ir_kernel(body, '"target-features"="+real-true16"'), "-t", "gfx1201"
+    )
 
 
 @case
@@ -302,7 +303,7 @@ def dual_halves_may_share_a_register_from_gfx12_on():
 @case
 def contraction_is_a_choice():
     body = "%a = fmul float %x, %x\n%b = fadd float %a, -1.0\nstore float %b, ptr addrspace(1) %p"
-    write("k.ll", kernel(body, parameters="ptr addrspace(1) %p, float %x"))
+    write("k.ll", ir_kernel(body, parameters="ptr addrspace(1) %p, float %x"))
     # (1 + 2^-12)^2 - 1, with and without its last term.
     launch = ("k.ll", "k", "u32[1]", f"f32:{1 + 2**-12}")
     for llvm in ([], ["--llvm", CLANG_23]):

@@ -137,6 +137,12 @@ def included_text_may_be_saved_anyhow_and_bytes_stay():
 
 
 @case
+def a_no_break_space_is_named():
+    for name, text in (("k.s", "v_mov_b32\xa0v0, 1"), ("k.ll", "define void\xa0@f() { ret void }")):
+        assert "no-break space" in refusal(write(name, text), "-t", "gfx942")
+
+
+@case
 def a_batch_may_be_utf_16():
     line = json.dumps(
         {"input": str(SQUARE), "target": "gfx942", "output": "é.hsaco"}, ensure_ascii=False

@@ -19,6 +19,7 @@ from kilntest import (
     code_of,
     compiled,
     edit,
+    ir_kernel,
     read,
     refusal,
     report,
@@ -29,10 +30,6 @@ from kilntest import (
 
 LLVM = ("--llvm", CLANG_23)
 MEDIUM = WORKLOADS / "medium.amd.ll"
-
-
-def kernel(body="", attributes="", parameters="ptr addrspace(1) %p"):
-    return f"define amdgpu_kernel void @k({parameters}) {attributes} {{\n{body}\nret void\n}}\n"
 
 
 def printed(*words, stage="asm"):
@@ -157,7 +154,7 @@ def options_apply_to_the_text():
     body = "%s = fadd float %a, %b\n%d = fsub float %s, %a\nstore float %d, ptr addrspace(1) %p"
     write(
         "k.ll",
-        kernel(body, "#0", "ptr addrspace(1) %p, float %a, float %b")
+        ir_kernel(body, "#0", "ptr addrspace(1) %p, float %a, float %b")
         + 'attributes #0 = { denormal_fpenv(ieee) "target-features"="+dl-insts" }',
     )
     launch = ("k.ll", "k", "f32[1]", "f32:1e30", "f32:1", *LLVM)
@@ -170,7 +167,7 @@ def options_apply_to_the_text():
     # clang 23 by itself would ignore the one, and take the other for true.
     write(
         "old.ll",
-        kernel("", '"denormal-fp-math-f32"="preserve-sign" "uniform-work-group-size"="false"'),
+        ir_kernel("", '"denormal-fp-math-f32"="preserve-sign" "uniform-work-group-size"="false"'),
     )
     assembly = printed("old.ll", "-t", "gfx942")
     assert "denorm_mode_32 0" in assembly and "uniform_work_group_size" not in assembly
@@ -213,7 +210,7 @@ def every_kind_of_input_works():
     write("seven.ll", "define i32 @seven() noipa { ret i32 7 }")
     write(
         "k.ll",
-        kernel("%x = call i32 @seven()\nstore i32 %x, ptr addrspace(1) %p")
+        ir_kernel("%x = call i32 @seven()\nstore i32 %x, ptr addrspace(1) %p")
         + "declare i32 @seven()",
     )
     run("kiln", "compile", "seven.ll", "-t", "gfx942", *LLVM, "--emit=ir", "-o", "seven.bc")
@@ -223,7 +220,7 @@ def every_kind_of_input_works():
     write(
         "zig.ll",
         "@fill = alias void (ptr addrspace(1)), ptr @k\n"
-        + kernel().replace("define", "define private"),
+        + ir_kernel().replace("define", "define private"),
     )
     assert compiled("zig.ll", "-t", "gfx942", *LLVM)["kernels"][0]["name"] == "fill"
 
@@ -234,29 +231,33 @@ def what_llvm_passes_over_is_still_an_error():
     old = ["--device-libs", os.environ["TEST_OLD_LIBS"]]
     for ir, options, said in (
         (
-            kernel("call void @none()") + "declare void @none()",
+            ir_kernel("call void @none()") + "declare void @none()",
             [],
             "k.ll:2:.*undefined symbol 'none'",
         ),
         (
-            kernel("store i32 1, ptr @none") + "@none = external global i32",
+            ir_kernel("store i32 1, ptr @none") + "@none = external global i32",
             [],
             "undefined symbol 'none'",
         ),
-        (kernel("", '"target-cpu"="gfx1100"'), [], "k.ll:1:.*made for gfx1100"),
-        (kernel("", '"target-features"="+gfx11-insts"'), [], "k.ll:1:.*would drop the function"),
+        (ir_kernel("", '"target-cpu"="gfx1100"'), [], "k.ll:1:.*made for gfx1100"),
+        (ir_kernel("", '"target-features"="+gfx11-insts"'), [], "k.ll:1:.*would drop the function"),
         (
-            'target triple = "nvptx64-nvidia-cuda"\n' + kernel(),
+            'target triple = "nvptx64-nvidia-cuda"\n' + ir_kernel(),
             [],
             "k.ll:1:.*the IR is for nvptx64",
         ),
-        (kernel('call void asm sideeffect "v_mov_b32 v90, 0", ""()'), [], "uses the register v90"),
         (
-            kernel(dot) + "declare float @__ockl_fdot2(<2 x half>, <2 x half>, float, i1)",
+            ir_kernel('call void asm sideeffect "v_mov_b32 v90, 0", ""()'),
+            [],
+            "uses the register v90",
+        ),
+        (
+            ir_kernel(dot) + "declare float @__ockl_fdot2(<2 x half>, <2 x half>, float, i1)",
             old,
             "predates",
         ),
-        (kernel("%x = add i32 1"), ["--emit=ir"], "k.ll:3:.*expected ','.*from .*clang-23"),
+        (ir_kernel("%x = add i32 1"), ["--emit=ir"], "k.ll:3:.*expected ','.*from .*clang-23"),
     ):
         message = refusal(write("k.ll", ir), "-t", "gfx942", *LLVM, *options)
         assert re.search(said, message), message

@@ -11,6 +11,7 @@ from kilntest import (
     case,
     code_of,
     compiled,
+    ir_kernel,
     read,
     refusal,
     result_of,
@@ -20,10 +21,6 @@ from kilntest import (
 )
 
 AMD = ("--target=amdgcn-amd-amdhsa", "-nogpulib", "-w")
-
-
-def kernel(body="", parameters="ptr addrspace(1) %p"):
-    return f"define amdgpu_kernel void @k({parameters}) {{\n{body}\nret void\n}}\n"
 
 
 def hand_written(body, directives):
@@ -113,7 +110,8 @@ def registers_of_linked_objects_are_checked():
         write("small.ll", f"define {visibility} void @big(ptr %p) {{\nret void\n}}")
         write(
             "k.ll",
-            kernel("call void @big(ptr %p)", "ptr %p") + f"declare {visibility} void @big(ptr)",
+            ir_kernel("call void @big(ptr %p)", parameters="ptr %p")
+            + f"declare {visibility} void @big(ptr)",
         )
         for name in ("big", "small", "k"):
             run(
@@ -145,7 +143,8 @@ def a_call_through_a_pointer_is_a_warning():
     )
     body = "%f = load volatile ptr, ptr addrspace(1) @table\ncall void %f()"
     write(
-        "k.ll", kernel(body) + "declare hidden void @big()\n@table = addrspace(1) global ptr @big"
+        "k.ll",
+        ir_kernel(body) + "declare hidden void @big()\n@table = addrspace(1) global ptr @big",
     )
     run("kiln", "compile", "big.ll", "-t", "gfx1100", "-o", "big.o")
     said = run("kiln", "compile", "k.ll", "-t", "gfx1100", "--link", "big.o").stderr
@@ -176,9 +175,11 @@ def only_the_functions_that_are_called_count():
         done:"""
         write(
             "right.ll",
-            kernel(body.replace("CALLEE", "small")) + callees.replace("CLOBBERS", "~{v60}"),
+            ir_kernel(body.replace("CALLEE", "small")) + callees.replace("CLOBBERS", "~{v60}"),
         )
-        write("wrong.ll", kernel(body.replace("CALLEE", "big")) + callees.replace("CLOBBERS", ""))
+        write(
+            "wrong.ll", ir_kernel(body.replace("CALLEE", "big")) + callees.replace("CLOBBERS", "")
+        )
         for chip in ("gfx906", "gfx1100", "gfx1201", "gfx1250"):
             for level in ("-O0", "-O3"):
                 assert run("kiln", "compile", "right.ll", "-t", chip, level).stderr == ""
@@ -198,11 +199,11 @@ def registers_of_inline_assembly_are_checked():
     ):
         call = f'call void asm sideeffect "{instruction}", "CLOBBERS"()'
         call += "\nstore i32 1, ptr addrspace(1) %p"
-        write("k.ll", kernel(call.replace("CLOBBERS", "")))
+        write("k.ll", ir_kernel(call.replace("CLOBBERS", "")))
         for split in ([], ["--split"]):
             said = refusal("k.ll", "-t", chip, *split)
             assert re.match(rf"k.ll:\d.*uses the register {register},.*clobbers", said), said
-        write("k.ll", kernel(call.replace("CLOBBERS", f"~{{{register}}}")))
+        write("k.ll", ir_kernel(call.replace("CLOBBERS", f"~{{{register}}}")))
         assert run("kiln", "compile", "k.ll", "-t", chip).stderr == ""
 
 
@@ -238,21 +239,27 @@ def data_among_the_code_is_no_instruction():
 @case
 def the_jit_checks_arguments_as_replace_does():
     original = "ptr addrspace(1) %p, i64 %v, <2 x i32> %pair"
-    write("k.ll", kernel("store i64 %v, ptr addrspace(1) %p", original))
+    write("k.ll", ir_kernel("store i64 %v, ptr addrspace(1) %p", parameters=original))
     launch = ("k.ll", "k", "i64[1]", "i64:5", "i64:0")
     variables = {**os.environ, "KILN_JIT_REPLACEMENT_OBJECT": "other.o"}
     for other in ("i64 %v, ptr addrspace(1) %p, <2 x i32> %pair", original.replace("2 x", "4 x")):
         run(
-            "kiln", "compile", write("other.ll", kernel("", other)), "-t", "gfx942", "-o", "other.o"
+            "kiln",
+            "compile",
+            write("other.ll", ir_kernel("", parameters=other)),
+            "-t",
+            "gfx942",
+            "-o",
+            "other.o",
         )
         wanted = refusal("k.ll", "-t", "gfx942", "--replace", "object=other.o").split("error: ")[1]
         said = run("kiln", "run", "--grid=1", "--block=1", *launch, env=variables, status=1).stderr
         assert f"other.o: error: {wanted}" in said and "arguments" in wanted, said
 
     # The original need not compile.
-    write("other.ll", kernel("store i64 7, ptr addrspace(1) %p", original))
+    write("other.ll", ir_kernel("store i64 7, ptr addrspace(1) %p", parameters=original))
     run("kiln", "compile", "other.ll", "-t", "gfx942", "-o", "other.o")
-    write("k.ll", kernel('call void asm sideeffect "nonsense", ""()', original))
+    write("k.ll", ir_kernel('call void asm sideeffect "nonsense", ""()', parameters=original))
     assert result_of(*launch, env=variables) == ["7"]
 
 
@@ -280,7 +287,7 @@ def opposite_bit_tests_are_not_merged():
         assert "k: avoided LLVM 22's merging" in compiled("k.ll")["log"]
     # A single test is still merged with its mask.
     body = "%bit = and i32 %i, 4\n%c = icmp eq i32 %bit, 0\n%x = select i1 %c, i32 %i, i32 9"
-    write("k.ll", kernel(f"{body}\nstore i32 %x, ptr %p", "ptr %p, i32 %i"))
+    write("k.ll", ir_kernel(f"{body}\nstore i32 %x, ptr %p", parameters="ptr %p, i32 %i"))
     assert (
         is_clangs("k.ll", "gfx942", "-O3")
         and "s_bitcmp" in run("llvm-objdump", "-d", "kiln.o").stdout
@@ -294,7 +301,7 @@ def a_byte_swap_keeps_all_64_bits():
       %x = load i64, ptr %q
       %y = call i64 @llvm.bswap.i64(i64 %x)
       store i64 %y, ptr %q"""
-    ir = 'target triple = "amdgcn-amd-amdhsa"\n' + kernel(body, "ptr %p")
+    ir = 'target triple = "amdgcn-amd-amdhsa"\n' + ir_kernel(body, parameters="ptr %p")
     for text in (ir.replace(") {", ") noinline optnone {"), ir):
         for level in ("-O0", "-O1", "-O3"):
             launch = (write("k.ll", text), "k", "--device=emu:gfx1100", level)

@@ -46,6 +46,11 @@ def compiled(*words, **options):
     return module
 
 
+def ir_kernel(body="", attributes="", parameters="ptr addrspace(1) %p", convention="amdgpu_kernel"):
+    """The kernel `k`, whose body starts on line 2."""
+    return f"define {convention} void @k({parameters}) {attributes} {{\n{body}\nret void\n}}\n"
+
+
 def refusal(*words, status=1):
     """What a compile that has to fail says."""
     return run("kiln", "compile", *words, status=status).stderr
