@@ -137,9 +137,10 @@ class Case:
 
 
 TILES = {"ROWS": 128, "COLUMNS": 64, "STEP": 32}
+MATRICES = "*fp16 *fp16 *fp16 i32 i32"
 HEAD = "*fp16 *fp16 *fp16 *fp16 i32 fp32"
 CASES = {
-    "matmul_f16": Case(matmul, "*fp16 *fp16 *fp16 i32 i32", TILES | {"COLUMNS": 128}),
+    "matmul_f16": Case(matmul, MATRICES, TILES | {"COLUMNS": 128}),
     "matmul_bf16": Case(matmul, "*bf16 *bf16 *bf16 i32 i32", TILES),
     "matmul_fp8": Case(matmul, "*fp8 *fp8 *fp16 i32 i32", TILES | {"STEP": 64}),
     "attention": Case(attention, HEAD, {"CAUSAL": False, "TILE": 64}),
@@ -152,4 +153,10 @@ CASES = {
     "recurrence": Case(recurrence, "*fp32 *fp32 *fp32", {"WIDTH": 512}),
     "histogram": Case(histogram, "*fp32 *i32 *fp32 i32", {"WIDTH": 512}),
     "locked_sum": Case(locked_sum, "*fp32 *fp32 *i32", {"WIDTH": 256}),
+}
+# Tiles from the upper end of an autotuner's list. The largest spill.
+LARGE_CASES = {
+    "matmul_128x256": Case(matmul, MATRICES, {"ROWS": 128, "COLUMNS": 256, "STEP": 64}),
+    "matmul_256x256": Case(matmul, MATRICES, {"ROWS": 256, "COLUMNS": 256, "STEP": 64}),
+    "attention_128": Case(attention, HEAD, {"CAUSAL": True, "TILE": 128}),
 }

@@ -1,9 +1,10 @@
 """Compiles the Triton kernels for one chip, with the Triton that Python finds.
 
-usage: with_triton.py FOLDER CHIP finished|unoptimised
+usage: with_triton.py FOLDER CHIP finished|unoptimised|large
 
 `finished` writes what Triton leaves to its users: the optimised IR, the assembly, the binary, and
-the metadata. `unoptimised` writes only the IR that Triton hands to LLVM's optimiser.
+the metadata. `unoptimised` writes only the IR that Triton hands to LLVM's optimiser, and
+`large` does the same for the large cases.
 """
 
 import json
@@ -14,7 +15,7 @@ from typing import Any
 import triton
 from triton._C.libtriton import llvm
 from triton.backends.compiler import GPUTarget
-from triton_kernels import CASES, Case
+from triton_kernels import CASES, LARGE_CASES, Case
 
 EXTENSIONS = {"llir": "ll", "amdgcn": "s", "hsaco": "hsaco", "ptx": "ptx", "cubin": "cubin"}
 FP8 = {"gfx942": "fp8e4b8", "gfx1100": "fp8e5"}
@@ -59,9 +60,9 @@ def write_finished(stem: Path, made: Any) -> None:
 def main() -> None:
     folder, chip, form = sys.argv[1:]
     Path(folder).mkdir(parents=True)
-    if form == "unoptimised":
+    if form != "finished":
         llvm.optimize_module = stop_at_optimiser
-    for name, case in CASES.items():
+    for name, case in (LARGE_CASES if form == "large" else CASES).items():
         try:
             write_finished(Path(folder, name), compile_case(case, chip))
         except ReachedOptimiserError as reached:

@@ -77,7 +77,7 @@ static llvm::Error runStage(Compilation &compilation,
     KILN_TRY(replace(compilation, *job.replacement));
   // The compiler has not counted the registers of what it did not make.
   if (definition.stage >= Stage::Asm && compilation.artifactIsUsers &&
-      !(job.objectsAreCounted && definition.stage == job.first))
+      (!job.objectsAreCounted || definition.stage != job.first))
     compilation.result.hasUncountedCode = true;
   if (definition.stage == Stage::Binary && compilation.target.amd)
     KILN_TRY(checkFinishedCode(compilation));

@@ -4,20 +4,25 @@ list(TRANSFORM unused REPLACE ".+" "UNUSED_BACK_END(\\0)\n")
 list(JOIN unused "" unused)
 file(CONFIGURE OUTPUT UnusedBackEnds.def CONTENT "${unused}")
 
+file(GLOB shortcuts CONFIGURE_DEPENDS Shortcuts/*.cpp)
 add_library(kiln-worker-core OBJECT LlvmOptions.cpp Perform.cpp
-  RegisterAliases.cpp SmallBlocks.cpp UnusedBackEnds.cpp UsedRegisters.cpp)
+  UnusedBackEnds.cpp ${shortcuts})
 target_include_directories(kiln-worker-core PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_compile_options(kiln-worker-core PUBLIC -fno-exceptions)
 target_link_libraries(kiln-worker-core PUBLIC kilnUsersLlvm kilnMLIR)
 # At a fixed address, the start applies no relocations. With addresses aligned
 # as the file's offsets are, Linux maps more of its cache on each fault.
 target_link_options(kiln-worker-core INTERFACE -no-pie LINKER:--strip-debug
-  LINKER:-z,max-page-size=0x200000
-  LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc
-  LINKER:--wrap=aligned_alloc,--wrap=free
-  LINKER:--wrap=_ZN4llvm2cl25ResetAllOptionOccurrencesEv
-  LINKER:--wrap=_ZNK4llvm14SIRegisterInfo18getNumUsedPhysRegsERKNS_19MachineRegisterInfoERKNS_19TargetRegisterClassEb
-  LINKER:--wrap=_ZNK4llvm14MCRegisterInfo18getCachedAliasesOfENS_10MCRegisterE)
+  LINKER:-z,max-page-size=0x200000)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${shortcuts})
+foreach(file IN LISTS shortcuts)
+  file(READ ${file} code)
+  # A long symbol is written as several strings.
+  string(REGEX REPLACE "\"[ \n]+\"" "" code "${code}")
+  string(REGEX MATCHALL "KILN_WRAP[^\"]+\"[^\"]+" wraps "${code}")
+  list(TRANSFORM wraps REPLACE ".*\"" "LINKER:--wrap=")
+  target_link_options(kiln-worker-core INTERFACE ${wraps})
+endforeach()
 
 add_library(kiln-worker-main OBJECT Main.cpp LastWords.cpp)
 target_link_libraries(kiln-worker-main PRIVATE kiln-worker-core)

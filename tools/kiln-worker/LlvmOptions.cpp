@@ -1,18 +1,11 @@
 #include "LlvmOptions.h"
+#include "Shortcuts/Shortcut.h"
 
 #include "Codegen/Machine.h"
 
 #include "llvm/Support/CommandLine.h"
 
 namespace kiln {
-
-// On each link, lld resets LLVM's thousands of options in case it has to set
-// some. It never has to here, so the linker's --wrap spares it that.
-// NOLINTBEGIN(misc-use-internal-linkage): the linker refers to them.
-void resetOptions() asm("__real__ZN4llvm2cl25ResetAllOptionOccurrencesEv");
-void keepOptions() asm("__wrap__ZN4llvm2cl25ResetAllOptionOccurrencesEv");
-void keepOptions() {}
-// NOLINTEND(misc-use-internal-linkage)
 
 llvm::Error applyLlvmOptions(const Options &options) {
   if (!options.has(Option::Mllvm))
@@ -21,7 +14,7 @@ llvm::Error applyLlvmOptions(const Options &options) {
   llvmTarget(Vendor::Amd);
   llvmTarget(Vendor::Nvidia);
   // Each job starts afresh, since some options count.
-  resetOptions();
+  resetLlvmOptions();
   std::vector<const char *> arguments = {"kiln"};
   for (const std::string &option : options.list(Option::Mllvm))
     arguments.push_back(option.c_str());

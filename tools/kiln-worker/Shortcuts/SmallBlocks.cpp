@@ -1,7 +1,12 @@
-// Takes the place of malloc for small blocks, by the linker's --wrap. LLVM asks
-// for tens of thousands in a small compile. Blocks of one size lie together
-// without headers, and a freed one is the next to be handed out. That saves a
-// twentieth of a warm compile; tcmalloc saves less, and mimalloc nothing.
+// LLVM asks malloc for tens of thousands of small blocks in a small compile.
+//
+// Here, blocks of one size lie together without headers, and a freed one is the
+// next to be handed out. That saves a twentieth of a warm compile; tcmalloc
+// saves less, and mimalloc nothing. The result cannot differ: only addresses
+// change, and LLVM's output does not depend on them. So there is nothing to
+// check.
+
+#include "Shortcut.h"
 
 #include <atomic>
 #include <cstdint>
@@ -9,6 +14,8 @@
 #include <new>
 #include <sys/mman.h>
 #include <utility>
+
+namespace kiln {
 
 constexpr size_t granule = 16;
 constexpr size_t largestBlock = 1024;
@@ -58,25 +65,15 @@ static size_t sizeOf(const void *block) {
   return true;
 }
 
-// NOLINTBEGIN(misc-use-internal-linkage): the linker refers to them.
-void *realMalloc(size_t size) asm("__real_malloc");
-void *realCalloc(size_t count, size_t size) asm("__real_calloc");
-void *realRealloc(void *block, size_t size) asm("__real_realloc");
-void *realAlignedAlloc(size_t alignment,
-                       size_t size) asm("__real_aligned_alloc");
-void realFree(void *block) asm("__real_free");
-
-void *allocate(size_t size) asm("__wrap_malloc");
-void *allocateZeroed(size_t count, size_t size) asm("__wrap_calloc");
-void *reallocate(void *block, size_t size) asm("__wrap_realloc");
-void *allocateAligned(size_t alignment,
-                      size_t size) asm("__wrap_aligned_alloc");
-void release(void *block) asm("__wrap_free");
-// NOLINTEND(misc-use-internal-linkage)
+KILN_WRAP(allocate, "malloc", void *(size_t));
+KILN_WRAP(allocateZeroed, "calloc", void *(size_t, size_t));
+KILN_WRAP(reallocate, "realloc", void *(void *, size_t));
+KILN_WRAP(allocateAligned, "aligned_alloc", void *(size_t, size_t));
+KILN_WRAP(release, "free", void(void *));
 
 void *allocate(size_t size) {
-  if (size == 0 || size > largestBlock)
-    return realMalloc(size);
+  if (size == 0 || size > largestBlock || shortcuts == Shortcuts::Off)
+    return allocateOriginal(size);
   size_t granules = (size + granule - 1) / granule;
   SizeClass &own = classes[granules];
   if (FreeBlock *block = own.freed) {
@@ -86,7 +83,7 @@ void *allocate(size_t size) {
   }
   size_t blockSize = granules * granule;
   if (own.unusedBytes < blockSize && !addChunk(own, blockSize))
-    return realMalloc(size);
+    return allocateOriginal(size);
   own.unusedBytes -= blockSize;
   return std::exchange(own.unused, own.unused + blockSize);
 }
@@ -94,7 +91,7 @@ void *allocate(size_t size) {
 void release(void *block) {
   size_t size = sizeOf(block);
   if (size == 0)
-    return realFree(block);
+    return releaseOriginal(block);
   FreeBlock *&freed = classes[size / granule].freed;
   freed = new (block) FreeBlock{freed};
 }
@@ -102,7 +99,7 @@ void release(void *block) {
 void *allocateZeroed(size_t count, size_t size) {
   if (count > largestBlock || size > largestBlock ||
       count * size > largestBlock)
-    return realCalloc(count, size);
+    return allocateZeroedOriginal(count, size);
   void *block = allocate(count * size);
   return block ? std::memset(block, 0, count * size) : nullptr;
 }
@@ -110,7 +107,7 @@ void *allocateZeroed(size_t count, size_t size) {
 void *reallocate(void *block, size_t size) {
   size_t oldSize = sizeOf(block);
   if (oldSize == 0)
-    return realRealloc(block, size);
+    return reallocateOriginal(block, size);
   if (size <= oldSize)
     return block;
   void *larger = allocate(size);
@@ -123,5 +120,7 @@ void *reallocate(void *block, size_t size) {
 
 void *allocateAligned(size_t alignment, size_t size) {
   return alignment <= granule ? allocate(size)
-                              : realAlignedAlloc(alignment, size);
+                              : allocateAlignedOriginal(alignment, size);
 }
+
+} // namespace kiln

@@ -1,7 +1,11 @@
-// Takes the place of MCRegisterInfo::getCachedAliasesOf, by the linker's
-// --wrap. AMDGPU has thousands of overlapping register tuples, and LLVM sorts
-// each one's aliases anew for every chip: a tenth of a small compile. This
-// gives the same lists from a bit set, once for all chips.
+// AMDGPU has thousands of overlapping register tuples, and LLVM sorts each
+// one's aliases anew for every chip: a tenth of a small compile.
+//
+// This makes the lists from a bit set, once for all chips. The result cannot
+// differ: it visits the same registers, a bit set is sorted and has no
+// duplicates, and the lists depend only on the back end's constant table.
+
+#include "Shortcut.h"
 
 #include "llvm/ADT/BitVector.h"
 #include "llvm/MC/MCRegisterInfo.h"
@@ -10,6 +14,12 @@
 
 using llvm::MCPhysReg;
 using llvm::MCRegister;
+
+namespace kiln {
+
+KILN_WRAP(aliasesOf,
+          "_ZNK4llvm14MCRegisterInfo18getCachedAliasesOfENS_10MCRegisterE",
+          llvm::ArrayRef<MCPhysReg>(const llvm::MCRegisterInfo &, MCRegister));
 
 /// In ascending order, and then `reg` itself.
 static std::vector<MCPhysReg> listAliases(const llvm::MCRegisterInfo &info,
@@ -31,22 +41,25 @@ static std::vector<MCPhysReg> listAliases(const llvm::MCRegisterInfo &info,
   return aliases;
 }
 
-// NOLINTBEGIN(misc-use-internal-linkage): the linker refers to it.
-llvm::ArrayRef<MCPhysReg>
-aliasesOf(const llvm::MCRegisterInfo *info, MCRegister reg) asm(
-    "__wrap__ZNK4llvm14MCRegisterInfo18getCachedAliasesOfENS_10MCRegisterE");
-// NOLINTEND(misc-use-internal-linkage)
-
-llvm::ArrayRef<MCPhysReg> aliasesOf(const llvm::MCRegisterInfo *info,
-                                    MCRegister reg) {
+static llvm::ArrayRef<MCPhysReg> keptAliasesOf(const llvm::MCRegisterInfo &info,
+                                               MCRegister reg) {
   // All chips of a back end describe their registers with one constant table.
   static auto &byTable = *new std::map<const llvm::MCRegisterDesc *,
                                        std::vector<std::vector<MCPhysReg>>>;
-  auto &lists = byTable[&info->get(MCRegister())];
+  auto &lists = byTable[&info.get(MCRegister())];
   if (lists.empty())
-    lists.resize(info->getNumRegs());
+    lists.resize(info.getNumRegs());
   std::vector<MCPhysReg> &aliases = lists[reg.id()];
   if (aliases.empty())
-    aliases = listAliases(*info, reg);
+    aliases = listAliases(info, reg);
   return aliases;
 }
+
+llvm::ArrayRef<MCPhysReg> aliasesOf(const llvm::MCRegisterInfo &info,
+                                    MCRegister reg) {
+  return takeShortcut(
+      "register aliases", [&] { return keptAliasesOf(info, reg); },
+      [&] { return aliasesOfOriginal(info, reg); });
+}
+
+} // namespace kiln
