@@ -16,6 +16,7 @@ project(kiln VERSION 0.1.0 LANGUAGES C CXX
 
 option(KILN_WERROR "Treat compiler warnings as errors" OFF)
 option(KILN_BUILD_TESTS "Build the tests" ON)
+option(KILN_BOLT "Train the worker on sample kernels, and optimise it with BOLT" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)

@@ -1,6 +1,9 @@
 """Timing, and the files and tools that the benchmarks share."""
 
+import contextlib
+import ctypes
 import os
+import resource
 import statistics
 import subprocess
 import time
@@ -12,6 +15,7 @@ ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / "build"
 WORK = BUILD / "bench-work"
 KILN = BUILD / "bin" / "kiln"
+RELEASED_KILN = ROOT / "build-release/bin/kiln"
 LLVM = Path(subprocess.check_output(["llvm-config-22", "--bindir"], text=True).strip())
 
 NINE = "gfx900 gfx906 gfx908 gfx1010 gfx1030 gfx1100 gfx1101 gfx1102 gfx1103".split()  # noqa: SIM905
@@ -52,7 +56,23 @@ def command(*words: Word) -> Action:
     return run
 
 
-def race(actions: Sequence[Action], rounds: int, before: Action | None = None) -> list[float]:
+def cpu_seconds() -> float:
+    """Of all the processes started so far. It waits for those that outlive their parent."""
+    pr_set_child_subreaper = 36
+    ctypes.CDLL(None).prctl(pr_set_child_subreaper, 1)
+    with contextlib.suppress(ChildProcessError):
+        while True:
+            os.wait()
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
+def race(
+    actions: Sequence[Action],
+    rounds: int,
+    before: Action | None = None,
+    clock: Callable[[], float] = time.perf_counter,
+) -> list[float]:
     """Each action's median milliseconds.
 
     They take turns, so that a change in the machine's speed hits all alike.
@@ -63,10 +83,16 @@ def race(actions: Sequence[Action], rounds: int, before: Action | None = None) -
         if before:
             before()
         for action, taken in zip(actions, times, strict=True):
-            start = time.perf_counter()
+            start = clock()
             action()
-            taken.append((time.perf_counter() - start) * 1000)
+            taken.append((clock() - start) * 1000)
     return [statistics.median(taken[1:]) for taken in times]
+
+
+def code_of(binary: Path, section: str = ".text") -> bytes:
+    code = WORK / "code.bin"
+    command(LLVM / "llvm-objcopy", f"--dump-section={section}={code}", binary, os.devnull)()
+    return code.read_bytes()
 
 
 def verdict(met: bool) -> str:

@@ -18,12 +18,14 @@ from compiling import amd, memory, nvidia, server, warm
 from emulation import emulation
 from fast_compile import fast
 from harness import RATIOS, WORK, Ratio, judge, prepare
-from real_kernels import corpus
+from real_kernels import corpus, triton
+from rebuilds import rebuilds
 from scaling import scale
 from sources import hip
 
-COMPILING = (corpus, amd, server, nvidia, warm, fast, cache, hip, memory, batch, scale)
-GROUPS = {group.__name__: group for group in (*COMPILING, binaries, emulation, python)}
+REAL = (triton, rebuilds, corpus)
+COMPILING = (amd, server, nvidia, warm, fast, cache, hip, memory, batch, scale)
+GROUPS = {group.__name__: group for group in (*REAL, *COMPILING, binaries, emulation, python)}
 
 
 def run_group(name: str) -> list[Ratio]:

@@ -25,6 +25,9 @@ def hip_flags(chip: str) -> list[Word]:
         *(LLVM / "clang++", "-x", "hip", "-O3", f"--offload-arch={chip}", "-cuid=square"),
         f"-D__AMDGCN_WAVEFRONT_SIZE={wave_size}",
         f"--rocm-device-lib-path={tool_path('AMD device')}",
+        # Debian's HIP headers use these, and clang 22 no longer has them.
+        "-D__llvm_amdgcn_rcp_f16=__builtin_amdgcn_rcph",
+        "-D__llvm_amdgcn_rcp_2f16(v)=v",
     ]
 
 

@@ -1,10 +1,10 @@
 """Compiles the Triton kernels for one chip, with the Triton that Python finds.
 
-usage: with_triton.py FOLDER CHIP finished|unoptimised|large
+usage: with_triton.py FOLDER CHIP finished|unoptimised|large|training
 
 `finished` writes what Triton leaves to its users: the optimised IR, the assembly, the binary, and
 the metadata. `unoptimised` writes only the IR that Triton hands to LLVM's optimiser, and
-`large` does the same for the large cases.
+`large` and `training` do the same for their own cases.
 """
 
 import json
@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 import triton
+from training_kernels import TRAINING_CASES
 from triton._C.libtriton import llvm
 from triton.backends.compiler import GPUTarget
 from triton_kernels import CASES, LARGE_CASES, Case
@@ -62,7 +63,8 @@ def main() -> None:
     Path(folder).mkdir(parents=True)
     if form != "finished":
         llvm.optimize_module = stop_at_optimiser
-    for name, case in (LARGE_CASES if form == "large" else CASES).items():
+    cases = {"large": LARGE_CASES, "training": TRAINING_CASES}.get(form, CASES)
+    for name, case in cases.items():
         try:
             write_finished(Path(folder, name), compile_case(case, chip))
         except ReachedOptimiserError as reached:

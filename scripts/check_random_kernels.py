@@ -28,6 +28,7 @@ INTEGERS = ("u8", "i8", "u16", "i16", "u32", "i32", "u64", "i64")
 FLOATS = ("f16", "f32", "f64")
 VECTORS = {"u64x2": ("u64", 2), "u32x4": ("u32", 4), "u16x4": ("u16", 4), "f32x2": ("f32", 2)}
 FLAGS = ("-std=c++20", "-ffp-contract=off", "-fwrapv", "-fno-math-errno", "-fno-exceptions", "-w")
+CLANG = ("clang++-22", *FLAGS, "-x", "c++", "-")
 
 # Nothing here is undefined. `bits` hides what is allowed to differ: NaNs, and the sign of a zero.
 PRELUDE = """
@@ -145,6 +146,13 @@ def source_of(statements: list[str]) -> str:
     )
 
 
+def device_ir(source: str) -> str:
+    device = ("--target=amdgcn-amd-amdhsa", "-nogpulib", "-O1", "-Xclang", "-disable-llvm-passes")
+    return subprocess.check_output(
+        [*CLANG, *device, "-S", "-emit-llvm", "-o", "-"], input=source, text=True
+    )
+
+
 @dataclass(frozen=True)
 class Build:
     chip: str
@@ -157,16 +165,12 @@ def wrong_builds(source: str, seed: int, builds: list[Build]) -> Iterator[tuple[
     inputs = array("Q", (chance.getrandbits(chance.choice((3, 64, 64))) for _ in range(2 * LANES)))
     scalars = [chance.getrandbits(31) for _ in range(2)]
     expected = array("Q", [0] * LANES * SLOTS)
-    clang = ("clang++-22", *FLAGS, "-x", "c++", "-")
     with tempfile.TemporaryDirectory() as folder:
         host = ("-shared", "-fPIC", "-Xclang", "-ffloat16-excess-precision=none")
-        subprocess.run([*clang, *host, "-o", f"{folder}/k.so"], input=source.encode(), check=True)
+        subprocess.run([*CLANG, *host, "-o", f"{folder}/k.so"], input=source.encode(), check=True)
         addresses = (ctypes.c_void_p(one.buffer_info()[0]) for one in (inputs, expected))
         ctypes.CDLL(f"{folder}/k.so").k(*addresses, *scalars)
-    device = ("--target=amdgcn-amd-amdhsa", "-nogpulib", "-O1", "-Xclang", "-disable-llvm-passes")
-    ir = subprocess.check_output(
-        [*clang, *device, "-S", "-emit-llvm", "-o", "-"], input=source, text=True
-    )
+    ir = device_ir(source)
     for build in builds:
         output = array("Q", [0] * len(expected))
         options = {"llvm": build.llvm} if build.llvm else {}

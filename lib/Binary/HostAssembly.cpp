@@ -90,11 +90,16 @@ std::string bundleDefinition(const HostInterface &host, StringRef bundlePath) {
 }
 
 std::string sourceHashOf(const Artifact &deviceCode) {
-  StringRef mark = deviceCode.format == Format::Ptx ? ptxMark : "__hip_cuid_";
+  std::string mark =
+      deviceCode.format == Format::Ptx ? ptxMark.str() : hipSourceMark("");
   return deviceCode.bytes.str()
       .split(mark)
       .second.take_while(llvm::isHexDigit)
       .str();
+}
+
+std::string hipSourceMark(StringRef sourceHash) {
+  return ("__hip_cuid_" + sourceHash).str();
 }
 
 std::string ptxSourceComment(StringRef sourceHash) {

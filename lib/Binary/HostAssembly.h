@@ -29,7 +29,9 @@ std::string bundleDefinition(const HostInterface &host,
 
 /// The hash of the source that device code came from; empty if it has none.
 std::string sourceHashOf(const Artifact &deviceCode);
-/// What marks PTX with the hash, as clang's __hip_cuid_HASH marks AMD code.
+/// The symbol by which clang marks AMD code with the hash.
+std::string hipSourceMark(llvm::StringRef sourceHash);
+/// What marks PTX with it.
 std::string ptxSourceComment(llvm::StringRef sourceHash);
 
 } // namespace kiln

@@ -96,7 +96,7 @@ static std::vector<StringRef> true16Features(const Compilation &compilation) {
 }
 
 llvm::Expected<Assembled> assemble(const Compilation &compilation) {
-  if (!compilation.artifactIsUsers)
+  if (!compilation.artifactIsUsers && compilation.machine)
     return compilation.table.assembleFor(compilation, *compilation.machine);
   KILN_ASSIGN(Machine::Key settings, settingsOfText(compilation));
   std::vector<Diagnostic> fewest;

@@ -31,7 +31,8 @@ static bool isUndefined(const llvm::GlobalValue &symbol, Vendor vendor) {
 }
 
 llvm::Error checkDefined(const Compilation &compilation) {
-  if (compilation.options.flag(Option::AllowUndefined) ||
+  if (compilation.job.continues ||
+      compilation.options.flag(Option::AllowUndefined) ||
       llvm::any_of(compilation.job.links, [](const Artifact &file) {
         return file.format == Format::AmdObject;
       }))

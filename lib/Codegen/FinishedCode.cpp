@@ -87,10 +87,11 @@ Diagnostic Checker::describe(const Kernel &kernel, const Usage &usage,
   std::string advice = "raise " + excess.directive;
   constexpr const char *clobber =
       "list the register among the inline assembly's clobbers";
-  if (job.first < Stage::Asm && compilation.origin == inputLabel)
+  if ((job.first < Stage::Asm || job.continues) &&
+      compilation.origin == inputLabel)
     advice = clobber;
   // An object does not tell what it was made from.
-  if (job.first == Stage::Object)
+  if (job.first == Stage::Object && !job.continues)
     advice += text(", or {0}", clobber);
   if (isInCallee && !job.objectsAreCounted &&
       llvm::any_of(job.links, [](const Artifact &file) {

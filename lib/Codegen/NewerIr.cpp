@@ -112,7 +112,7 @@ static bool isNewerVersion(StringRef version) {
   return !version.consumeInteger(10, major) && major > LLVM_VERSION_MAJOR;
 }
 
-static bool isNewer(const Artifact &source) {
+bool isNewer(const Artifact &source) {
   StringRef bytes = source.bytes.str();
   if (source.format == Format::LlvmBitcode) {
     std::string producer =

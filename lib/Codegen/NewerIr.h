@@ -27,4 +27,7 @@ llvm::Error blameNewerLlvm(llvm::Error error, const Artifact &source);
 /// The end of a message about something that kiln's own LLVM lacks.
 std::string adviseUsersLlvm();
 
+/// Whether a later LLVM than kiln's wrote it.
+bool isNewer(const Artifact &source);
+
 } // namespace kiln

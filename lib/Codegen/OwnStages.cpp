@@ -27,11 +27,13 @@ static llvm::Error loadIr(Compilation &compilation, const Artifact &artifact,
   compilation.context = std::make_unique<llvm::LLVMContext>();
   reportLlvmDiagnostics(compilation);
   // Bitcode comes from a compiler, and its parts are verified in their turn.
-  bool verify =
-      !compilation.job.partition || artifact.format != Format::LlvmBitcode;
+  const Job &job = compilation.job;
+  bool verify = !job.continues &&
+                (!job.partition || artifact.format != Format::LlvmBitcode);
   KILN_ASSIGN(compilation.module, parseIr(artifact, *compilation.context,
                                           compilation.target.vendor(), verify));
-  KILN_TRY(checkUnderstood(compilation, artifact, compilation.origin));
+  if (!job.continues)
+    KILN_TRY(checkUnderstood(compilation, artifact, compilation.origin));
   KILN_TRY(conformToTarget(compilation));
   if (stage == Stage::Ir)
     applyOptions(compilation);

@@ -6,8 +6,8 @@
 
 namespace kiln {
 
-/// Divides a linked module into parts that compile independently and link back
-/// together. A part's bytes depend only on what its kernels reach.
-std::vector<ModulePart> partition(const llvm::Module &module);
+/// Fills in the result's `parts`, of which there is at least one, and says in
+/// its `savings` what ties kernels together.
+void partition(llvm::Module &module, SplitRules rules, JobResult &result);
 
 } // namespace kiln

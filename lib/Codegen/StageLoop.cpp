@@ -1,6 +1,7 @@
 #include "Codegen/StageLoop.h"
 
 #include "Binary/Detect.h"
+#include "Codegen/Divide.h"
 #include "Codegen/FinishedCode.h"
 #include "Codegen/LlvmDiagnostics.h"
 #include "Codegen/Partition.h"
@@ -20,7 +21,7 @@ static llvm::Error load(Compilation &compilation, const Artifact &artifact,
                                    declared->id(), compilation.target.id()),
                    .anchors = {".amdgcn_target", ".target"}});
     compilation.artifact = artifact;
-    compilation.artifactIsUsers = true;
+    compilation.artifactIsUsers = !compilation.job.continues;
     return llvm::Error::success();
   }
   return compilation.table.loadIr(compilation, artifact, stage);
@@ -82,7 +83,7 @@ static llvm::Error runStage(Compilation &compilation,
   if (definition.stage == Stage::Binary && compilation.target.amd)
     KILN_TRY(checkFinishedCode(compilation));
   if (job.partition && definition.stage == job.last)
-    compilation.result.parts = partition(*compilation.module);
+    partition(*compilation.module, *job.partition, compilation.result);
   compilation.result.timings.push_back(
       {stageName(definition.stage).str(), stopwatch.milliseconds()});
 
@@ -99,6 +100,7 @@ llvm::Error runStages(const Job &job, const StageTable &table,
                       JobResult &result) {
   KILN_ASSIGN(Target target, Target::parse(job.targets.at(0)));
   Compilation compilation{job, job.options, target, table, result};
+  result.hasUncountedCode = job.hasUncountedCode;
   for (const StageDefinition &definition :
        target.amd ? table.amd : table.nvidia) {
     if (definition.stage < job.first || definition.stage > job.last)
@@ -107,9 +109,14 @@ llvm::Error runStages(const Job &job, const StageTable &table,
       return inFile(compilation.origin, std::move(error));
     if (result.failed())
       return llvm::Error::success();
+    if (job.mayDivide && definition.stage == Stage::Optimized) {
+      KILN_TRY(inFile(compilation.origin, divideIntoKernels(compilation)));
+      if (!result.parts.empty())
+        break;
+    }
   }
   // Without a binary, the report can only name the kernels.
-  if (job.last <= Stage::Asm) {
+  if (job.last <= Stage::Asm && !job.continues) {
     KILN_ASSIGN(auto signatures, kernelSignatures(compilation, job.last));
     for (KernelSignature &signature : signatures)
       result.kernelNames.push_back(std::move(signature.name));

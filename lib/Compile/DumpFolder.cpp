@@ -51,6 +51,9 @@ llvm::Expected<DumpFolder> DumpFolder::open(std::string path) {
   if (!files || !llvm::json::fromJSON(*files, folder.hashes, ignored))
     return failIn(recordPath, "the record is damaged; delete it, and every "
                               "file in its folder counts as edited");
+  folder.rules = root->getInteger("split").value_or(1) == 1
+                     ? SplitRules::First
+                     : SplitRules::Current;
   return folder;
 }
 
@@ -77,13 +80,18 @@ llvm::Error DumpFolder::writeRecord() const {
     files[name] = known;
   llvm::json::Value record = llvm::json::Object{{"version", recordVersion},
                                                 {"files", std::move(files)}};
+  if (rules == SplitRules::Current)
+    (*record.getAsObject())["split"] = static_cast<int>(*rules);
   return writeFile(joinPath(path, recordName), Blob(text("{0:2}\n", record)));
 }
 
 llvm::Expected<std::vector<std::string>>
-DumpFolder::write(llvm::ArrayRef<StageProduct> products) {
+DumpFolder::write(llvm::ArrayRef<StageProduct> products,
+                  std::optional<SplitRules> madeBy) {
   KILN_TRY(createFolders(path));
   std::vector<std::string> edited = editedFiles();
+  if (edited.empty() || !rules)
+    rules = madeBy;
   std::vector<std::string> kept;
   std::vector<std::string> written;
   FileTransaction files;

@@ -30,8 +30,13 @@ public:
   std::vector<std::string> editedFiles() const;
 
   /// Writes all but the stages that have an edited file. Returns those files.
+  /// `madeBy` is given for a part of a split module.
   llvm::Expected<std::vector<std::string>>
-  write(llvm::ArrayRef<StageProduct> products);
+  write(llvm::ArrayRef<StageProduct> products,
+        std::optional<SplitRules> madeBy);
+
+  /// Empty if the folder has no record.
+  std::optional<SplitRules> splitRules() const { return rules; }
 
 private:
   explicit DumpFolder(std::string path) : path(std::move(path)) {}
@@ -39,6 +44,7 @@ private:
 
   std::string path;
   std::map<std::string, std::vector<std::string>> hashes;
+  std::optional<SplitRules> rules;
 };
 
 } // namespace kiln

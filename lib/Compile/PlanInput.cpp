@@ -170,6 +170,7 @@ llvm::Error InputPlanner::addSourceUnit(const Target &target,
   Unit &unit = addUnit(target, {Format::LlvmBitcode, outcome.result.output});
   unit.frontEndCached = outcome.cached;
   unit.frontEndTimings = outcome.result.timings;
+  unit.frontEndSavings = outcome.result.savings;
   unit.frontEndLog = outcome.result.log;
   unit.authored = authoredBeside(context, outcome.result);
   if (language != Format::OpenCl)
@@ -207,9 +208,13 @@ llvm::Error InputPlanner::planSource() {
   }
   for (auto [target, outcome] : llvm::zip(targets, outcomes))
     KILN_TRY(addSourceUnit(target, outcome));
-  if (wantsHost)
-    plan.hosts.push_back(
-        {source, {Format::HostAssembly, outcomes.back().result.output}});
+  if (!wantsHost)
+    return llvm::Error::success();
+  const JobResult &host = outcomes.back().result;
+  plan.hosts.push_back({source, {Format::HostAssembly, host.output}});
+  if (!plan.units.empty())
+    for (const std::string &saving : host.savings)
+      plan.units.back().frontEndSavings.push_back("host code: " + saving);
   return llvm::Error::success();
 }
 

@@ -143,6 +143,20 @@ Replacements::choose(const Query &query, BuiltUnit &built) const {
   return winner;
 }
 
+SplitRules Replacements::splitRulesOf(const std::string &dumpPath) const {
+  for (const std::string &root : folders) {
+    std::string module = joinPath(root, dumpPath);
+    for (const std::string &name : listFolder(module))
+      // Choosing a part's file reports a record that cannot be read.
+      if (auto part = llvm::expectedToOptional(
+              DumpFolder::open(joinPath(module, name)));
+          part && part->splitRules() == SplitRules::First &&
+          !part->editedFiles().empty())
+        return SplitRules::First;
+  }
+  return SplitRules::Current;
+}
+
 /// Also finds files that are misplaced, which are the likeliest to go unused.
 static void collectEdits(const std::string &folder, unsigned depth,
                          std::vector<std::string> &edits, Result &result) {

@@ -47,6 +47,9 @@ public:
   llvm::Expected<std::optional<StageFile>> choose(const Query &query,
                                                   BuiltUnit &built) const;
 
+  /// Those that the edited parts of a split module were made by.
+  SplitRules splitRulesOf(const std::string &dumpPath) const;
+
   /// Reports each replacement that is not among `settled`. Edits for modules
   /// other than `modules` count against `strict-replace` only if `complete`.
   void reportUnused(const std::set<std::string> &settled,

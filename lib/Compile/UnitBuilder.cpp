@@ -30,6 +30,8 @@ struct Leg {
   Stage firstShown = Stage::Ir;
   /// The part's folder within the unit's dump.
   std::string part;
+  /// What made that part.
+  std::optional<SplitRules> rules;
 };
 
 class UnitBuilder {
@@ -58,18 +60,6 @@ private:
 };
 
 } // namespace
-
-static void addTimings(std::vector<Timing> &total,
-                       llvm::ArrayRef<Timing> more) {
-  for (const Timing &timing : more) {
-    auto known = llvm::find_if(
-        total, [&](const Timing &entry) { return entry.step == timing.step; });
-    if (known == total.end())
-      total.push_back(timing);
-    else
-      known->milliseconds += timing.milliseconds;
-  }
-}
 
 static void merge(BuiltUnit &into, const BuiltUnit &part) {
   llvm::append_range(into.diagnostics, part.diagnostics);
@@ -122,7 +112,7 @@ llvm::Error UnitBuilder::dump(const Leg &leg, const JobResult &result,
   StringRef root = unit.options.text(Option::Dump);
   KILN_ASSIGN(auto folder,
               DumpFolder::open(joinPath(root, queryFor(leg).dumpPath)));
-  KILN_ASSIGN(std::vector<std::string> kept, folder.write(shown));
+  KILN_ASSIGN(std::vector<std::string> kept, folder.write(shown, leg.rules));
   for (const std::string &file : kept)
     if (llvm::none_of(into.settledReplacements, [&](const std::string &used) {
           return llvm::sys::fs::equivalent(used, file);
@@ -161,6 +151,7 @@ llvm::Error UnitBuilder::tryLeg(Leg &leg, BuiltUnit &into,
   into.report.log += result.log;
   llvm::append_range(into.filesRead, result.filesRead);
   addTimings(into.report.timings, result.timings);
+  llvm::append_range(into.report.savings, result.savings);
   if (chosen && (result.replaced || result.failed()))
     into.settledReplacements.push_back(chosen->file.name);
   if (chosen && result.replaced)
@@ -225,7 +216,8 @@ JobResult UnitBuilder::runSplit() {
   Leg whole = wholeLeg();
   Leg head = whole;
   head.job.last = head.lastShown = Stage::Linked;
-  head.job.partition = true;
+  SplitRules rules = replacements.splitRulesOf(dumpPathOf(unit));
+  head.job.partition = rules;
   std::vector<ModulePart> parts = runLeg(head, built).parts;
   if (built.failed())
     return {};
@@ -246,6 +238,7 @@ JobResult UnitBuilder::runSplit() {
               .tools = whole.job.tools},
              Stage::Object,
              Stage::Optimized};
+  common.rules = rules;
   // The final link finds what is undefined.
   common.job.options.set(Option::AllowUndefined);
   parallelFor(parts.size(), context.options.jobs(), [&](size_t position) {
@@ -260,8 +253,19 @@ JobResult UnitBuilder::runSplit() {
     if (result.hasUncountedCode)
       allAreCounted = false;
   });
+  // Times show the work that was done, unless there was none.
+  if (!built.report.cached)
+    for (BuiltUnit &outcome : outcomes)
+      if (outcome.report.cached)
+        discountTimings(outcome.report.timings);
   for (const BuiltUnit &outcome : outcomes)
     merge(built, outcome);
+  built.report.savings.push_back(
+      text("--split made {0}; {1} came from the cache",
+           countOf(parts.size(), "part"),
+           llvm::count_if(outcomes, [](const BuiltUnit &outcome) {
+             return outcome.report.cached;
+           })));
   if (built.failed())
     return {};
 
@@ -313,7 +317,8 @@ BuiltUnit UnitBuilder::build() {
                                 : stageFormat(goal.stage, unit.target.vendor()),
                   .cached = unit.frontEndCached,
                   .log = unit.frontEndLog,
-                  .timings = unit.frontEndTimings};
+                  .timings = unit.frontEndTimings,
+                  .savings = unit.frontEndSavings};
   auto run = [&]() -> llvm::Error {
     KILN_ASSIGN(bool split, canSplit());
     JobResult result = split ? runSplit() : runLeg(wholeLeg(), built);

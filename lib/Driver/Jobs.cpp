@@ -2,6 +2,7 @@
 
 #include "Driver/FilesRead.h"
 #include "Driver/Locations.h"
+#include "Driver/Steps.h"
 #include "Driver/Toolchain.h"
 #include "Driver/UsersLlvm.h"
 #include "Support/Wire.h"
@@ -40,6 +41,8 @@ lookUpOrWork(const Context &context, llvm::StringRef description,
                   Deadline(0, context.request.cancelled), isCurrent,
                   buildValue));
   outcome.cached = found.hit;
+  // A result that holds this one must not replay the cache's own warnings.
+  outcome.result.irreproducible |= !found.warnings.empty();
   for (std::string &warning : found.warnings)
     outcome.result.diagnostics.push_back(
         {Severity::Warning, std::move(warning)});
@@ -121,14 +124,16 @@ JobOutcome runJob(const Context &context, Job job) {
     return failed;
   }
   job.options = job.options.only(ForWorker);
-  return runCached(context, describe(context, job, *llvmIdentity), [&] {
+  auto runInWorker = [&](const Job &step) {
     llvm::Expected<JobResult> result = context.resources.workers.run(
-        job, {context.options.jobs(), serverToUse(context)},
+        step, {context.options.jobs(), serverToUse(context)},
         [&] { return context.deadline(); });
     if (result && result->crashed)
-      result->diagnostics.push_back(saveReproducer(job, context.environment));
+      result->diagnostics.push_back(saveReproducer(step, context.environment));
     return result;
-  });
+  };
+  return runCached(context, describe(context, job, *llvmIdentity),
+                   [&] { return runInSteps(context, job, runInWorker); });
 }
 
 llvm::Expected<JobResult> runQuietJob(const Context &context, Job job,

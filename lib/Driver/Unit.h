@@ -26,6 +26,7 @@ struct Unit {
   // From the front end, if there was one.
   bool frontEndCached = true;
   std::vector<Timing> frontEndTimings;
+  std::vector<std::string> frontEndSavings;
   std::string frontEndLog;
   /// For MLIR.
   PlaceInMlir place;

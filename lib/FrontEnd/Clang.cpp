@@ -8,6 +8,7 @@
 #include "Support/Process.h"
 #include "Support/Text.h"
 #include "Support/Wire.h"
+#include "Workers/MallocTuning.h"
 
 #include "llvm/Config/llvm-config.h"
 
@@ -62,6 +63,7 @@ llvm::Expected<JobResult> Clang::run(const Run &run) const {
   Command command{{path}, context.environment.select(heededVariables)};
   llvm::append_range(command.environment,
                      context.environment.select(passedVariables));
+  command.environment.emplace_back(mallocTuningForLlvm);
   llvm::append_range(command.arguments, run.arguments);
   // The driver ignores -MD for device code.
   if (run.listHeaders)

@@ -1,18 +1,25 @@
-// Parsing the vendor's headers is nine tenths of compiling a small HIP or CUDA
-// file, so they are precompiled and cached.
 #pragma once
 
-#include "Driver/Unit.h"
 #include "FrontEnd/Clang.h"
+
+#include "Driver/Unit.h"
 
 namespace kiln {
 
-/// Precompiles what clang includes by itself, and the vendor's and standard
-/// headers that `source` starts with. The result's `output` is the file.
-/// Nothing if there is no cache to keep it in, or if it does not build.
-std::optional<JobResult> precompileHeaders(const Context &context,
-                                           const Clang &clang,
-                                           llvm::ArrayRef<std::string> flags,
-                                           const SourceFile &source);
+/// One run of clang on a source file.
+struct SourceRun {
+  const Clang &clang;
+  /// What `run` starts with: all but the defines, the input and the output.
+  llvm::ArrayRef<std::string> flags;
+  Clang::Run run;
+  const SourceFile &source;
+  /// Null for the host.
+  const Target *target;
+};
+
+/// Gives what the plain run would, with precompiled headers where it can. The
+/// result's `savings` tell which it was.
+llvm::Expected<JobResult> runWithHeaders(const Context &context,
+                                         const SourceRun &plain);
 
 } // namespace kiln

@@ -94,35 +94,6 @@ static void addInput(Clang::Run &run, const SourceFile &source) {
                        {"-iquote", folder.empty() ? "." : folder.str(), "-"});
 }
 
-static llvm::Expected<JobResult> runWithHeaders(const Context &context,
-                                                const Clang &clang,
-                                                const Clang::Run &plain,
-                                                const SourceFlags &flags,
-                                                const SourceFile &source) {
-  std::optional<JobResult> headers;
-  if (!flags.vendorRoot.empty())
-    headers = precompileHeaders(context, clang, flags.common, source);
-  if (!headers)
-    return clang.run(plain);
-  Clang::Run run = plain;
-  run.inputs = {headers->output};
-  // The cache has checked the headers by content; clang would go by time.
-  run.arguments.insert(run.arguments.end(),
-                       {"-Xclang", "-include-pch", "-Xclang",
-                        Clang::inputPath(0), "-Xclang", "-fno-validate-pch"});
-  KILN_ASSIGN(JobResult result, clang.run(run));
-  // A message that points into those headers would have a wrong include stack.
-  if (result.failed() || StringRef(result.log).contains("/proc/self/fd/"))
-    return clang.run(plain);
-  std::set<std::string> listed;
-  for (const FileRead &file : result.filesRead)
-    listed.insert(file.path);
-  for (FileRead &file : headers->filesRead)
-    if (!file.isFolder() && !listed.contains(file.path))
-      result.filesRead.push_back(std::move(file));
-  return result;
-}
-
 static std::string describeRun(const Clang &clang, const Clang::Run &run,
                                const SourceFile &source) {
   return wire::encode(clang.identity(), run.arguments, source.name,
@@ -148,7 +119,10 @@ static llvm::Expected<JobOutcome> tryCompile(const Context &context,
 
   auto work = [&]() -> llvm::Expected<JobResult> {
     KILN_ASSIGN(JobResult result,
-                runWithHeaders(context, clang, run, flags, source));
+                flags.vendorRoot.empty()
+                    ? clang.run(run)
+                    : runWithHeaders(
+                          context, {clang, flags.common, run, source, target}));
     classifyHeaders(context, source, flags.vendorRoot, result);
     if (!target && language == Format::Cuda)
       result.output = Blob(referToCudaFatbin(

@@ -25,7 +25,16 @@ enum class Task : uint8_t {
   Embed,
   /// Turns an AMD code object into assembly.
   Disassemble,
+  /// Takes out of LLVM IR what tells the text that it was made from.
+  Anonymize,
 };
+
+/// The rules by which `--split` divides a module. A dump's parts fit only those
+/// that it was made by.
+enum class SplitRules : uint8_t { First = 1, Current };
+
+/// Stands for a source's hash in code that serves many versions of that source.
+constexpr llvm::StringLiteral anonymousHash = "a9057c3e1d6b48f2";
 
 /// The clang that `--llvm` names.
 struct UsersLlvm {
@@ -124,7 +133,13 @@ struct Job {
   /// Return the last stage's IR as bitcode.
   bool bitcode = false;
   /// Return the last stage's IR as independent `parts`.
-  bool partition = false;
+  std::optional<SplitRules> partition;
+  /// It may stop after the optimiser, and return kernels as `parts`.
+  bool mayDivide = false;
+  /// Earlier jobs of the same compile made the input, and have checked it.
+  bool continues = false;
+  /// As those jobs found.
+  bool hasUncountedCode = false;
   /// LLVM IR to link from, and AMD objects to link in.
   std::vector<Artifact> links;
   std::optional<Replacement> replacement;
@@ -143,9 +158,9 @@ struct Job {
 
   auto fields() {
     return std::tie(task, targets, options, input, sourceName, first, last,
-                    wanted, bitcode, partition, links, replacement,
-                    includeFolders, defines, objectsAreCounted, objects,
-                    kernels, tools);
+                    wanted, bitcode, partition, mayDivide, continues,
+                    hasUncountedCode, links, replacement, includeFolders,
+                    defines, objectsAreCounted, objects, kernels, tools);
   }
 };
 
@@ -155,6 +170,25 @@ struct Timing {
 
   auto fields() { return std::tie(step, milliseconds); }
 };
+
+/// Adds each of `more` to the step of the same name.
+inline void addTimings(std::vector<Timing> &total,
+                       llvm::ArrayRef<Timing> more) {
+  for (const Timing &timing : more) {
+    auto known = llvm::find_if(
+        total, [&](const Timing &entry) { return entry.step == timing.step; });
+    if (known == total.end())
+      total.push_back(timing);
+    else
+      known->milliseconds += timing.milliseconds;
+  }
+}
+
+/// For steps that the cache has spared.
+inline void discountTimings(std::vector<Timing> &timings) {
+  for (Timing &timing : timings)
+    timing.milliseconds = 0;
+}
 
 struct StageProduct {
   Stage stage = Stage::Ir;
@@ -189,7 +223,8 @@ struct ImportedModule {
 
 /// Kernels that can be compiled without the rest of their module.
 struct ModulePart {
-  /// The first kernel's name.
+  /// The first kernel's name. With `mayDivide`, the last part is the rest of
+  /// the module, and has none.
   std::string name;
   Blob bitcode;
 
@@ -212,14 +247,18 @@ struct JobResult {
   std::vector<Diagnostic> diagnostics;
   std::string log;
   std::vector<Timing> timings;
+  /// For `--time`: which ways of saving work were taken, and why others not.
+  std::vector<std::string> savings;
   /// After a failure, those of the stages that did finish.
   std::vector<StageProduct> products;
   std::vector<std::string> kernelNames;
   std::vector<ImportedModule> modules;
   std::vector<ModulePart> parts;
   std::vector<FileRead> filesRead;
-  /// What `Embed`, `Disassemble` or a run of clang made.
+  /// What a task other than `Compile` and `Import`, or a run of clang, made.
   Blob output;
+  /// What `Anonymize` took out.
+  std::string sourceHash;
   bool replaced = false;
   /// Some of the machine code has registers that LLVM did not count.
   bool hasUncountedCode = false;
@@ -231,9 +270,9 @@ struct JobResult {
   bool irreproducible = false;
 
   auto fields() {
-    return std::tie(diagnostics, log, timings, products, kernelNames, modules,
-                    parts, filesRead, output, replaced, hasUncountedCode,
-                    retireWorker, crashed);
+    return std::tie(diagnostics, log, timings, savings, products, kernelNames,
+                    modules, parts, filesRead, output, sourceHash, replaced,
+                    hasUncountedCode, retireWorker, crashed);
   }
 
   bool failed() const { return hasError(diagnostics); }

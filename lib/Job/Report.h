@@ -67,6 +67,8 @@ struct ModuleReport {
   std::vector<ReplacedStage> replaced;
   std::string log;
   std::vector<Timing> timings;
+  /// Only `--time` shows these.
+  std::vector<std::string> savings;
   std::vector<KernelReport> kernels;
   /// Unset for what was compiled.
   std::optional<ImageOrigin> origin;

@@ -3,6 +3,7 @@
 #include "Support/Channel.h"
 #include "Support/Wire.h"
 #include "Workers/Installation.h"
+#include "Workers/MallocTuning.h"
 
 #include <fcntl.h>
 #include <sys/socket.h>
@@ -20,12 +21,7 @@ Worker::start(const LlvmOptions &options) {
   KILN_ASSIGN(Descriptor output, createMemoryFile());
   ::fcntl(output.get(), F_SETFL, O_APPEND);
 
-  // Huge pages spare a small compile most of its page faults, and LLVM frees
-  // and allocates small blocks by the thousand.
-  Command command{{workerPath()},
-                  {"GLIBC_TUNABLES=glibc.malloc.hugetlb=1:"
-                   "glibc.malloc.top_pad=4194304:"
-                   "glibc.malloc.tcache_count=2000"}};
+  Command command{{workerPath()}, {mallocTuningForLlvm}};
   static_assert(workerSocket == 3);
   KILN_ASSIGN(
       Process process,

@@ -61,6 +61,20 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64 AND NOT CMAKE_CROSSCOMPILING)
   set_target_properties(kiln-worker PROPERTIES LINK_DEPENDS "${order};${id}")
 endif()
 
+if(KILN_BOLT)
+  set_target_properties(kiln-worker PROPERTIES
+    RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+  target_link_options(kiln-worker PRIVATE LINKER:--emit-relocs)
+  set(optimized ${KILN_LIBEXEC}/kiln-worker)
+  add_custom_command(OUTPUT ${optimized}
+    COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/optimize-with-bolt ${LLVM_TOOLS_DIR}
+      $<TARGET_FILE:kiln-command> $<TARGET_FILE:kiln-worker> ${optimized}
+    DEPENDS optimize-with-bolt kiln-command kiln-worker
+    COMMENT "Training the worker, and optimising it with BOLT" VERBATIM)
+  add_custom_target(kiln-optimized-worker ALL DEPENDS ${optimized})
+  install(PROGRAMS ${optimized} DESTINATION libexec/kiln)
+endif()
+
 # libnvptxcompiler comes only as an archive. As a module of its own, it costs
 # AMD compiles nothing.
 find_library(KILN_NVPTXCOMPILER libnvptxcompiler_static.a

@@ -1,6 +1,7 @@
 #include "Perform.h"
 #include "LlvmOptions.h"
 
+#include "Codegen/Anonymize.h"
 #include "Codegen/ForeignHabits.h"
 #include "Codegen/IrFiles.h"
 #include "Codegen/StageLoop.h"
@@ -33,6 +34,8 @@ static llvm::Error runTask(const Job &job, JobResult &result) {
     return runStages(job, job.tools.llvm ? clangStages : ownStages, result);
   if (job.task == Task::Disassemble)
     return inFile(inputLabel, disassembleCodeObject(job, result));
+  if (job.task == Task::Anonymize)
+    return inFile(inputLabel, anonymize(job, result));
   if (job.task == Task::Embed)
     return inFile(inputLabel, embedObjects(job, result));
   return inFile(inputLabel, importInput(job, result));

@@ -226,6 +226,10 @@ void printTimings(llvm::raw_ostream &stream, const Report &report) {
   }
   stream << "\n";
   printColumns(stream, "ll" + std::string(steps.size() + 1, 'r') + "l", rows);
+  for (const ModuleReport &module : report.modules)
+    for (const std::string &saving : module.savings)
+      stream << text("{0} for {1}: {2}\n", printable(module.name),
+                     module.target, printable(saving));
 }
 
 void printLogs(llvm::raw_ostream &stream, const Report &report) {

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "Support/Blob.h"
+
+#include <vector>
+
+namespace kiln {
+
+/// The library headers that a source includes before it does anything else.
+struct Preamble {
+  /// One directive on each line.
+  std::string directives;
+  /// The source's line of each.
+  std::vector<uint32_t> lines;
+  /// How many of the source's bytes hold them, and nothing else but comments.
+  size_t size = 0;
+};
+
+/// Ends before a header that lies beside `path`, which is the user's own.
+Preamble findPreamble(llvm::StringRef source, llvm::StringRef path);
+
+} // namespace kiln
