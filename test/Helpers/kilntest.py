@@ -46,6 +46,12 @@ def compiled(*words, **options):
     return module
 
 
+def savings(*words, **options):
+    """What `--time` says about the work that a compile was spared, or why it was not."""
+    done = run("kiln", "compile", *words, "--time", **options)
+    return "\n".join(re.findall(r"^\S+ for \S+: (.*)", done.stdout + done.stderr, re.M))
+
+
 def ir_kernel(body="", attributes="", parameters="ptr addrspace(1) %p", convention="amdgpu_kernel"):
     """The kernel `k`, whose body starts on line 2."""
     return f"define {convention} void @k({parameters}) {attributes} {{\n{body}\nret void\n}}\n"
