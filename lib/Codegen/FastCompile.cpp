@@ -1,6 +1,7 @@
 #include "Codegen/FastCompile.h"
 
 #include "llvm/Analysis/ValueTracking.h"
+#include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Instructions.h"
 #include "llvm/IR/Module.h"
 
@@ -11,6 +12,7 @@ namespace kiln {
 
 constexpr size_t longBlock = 1500;
 constexpr size_t manyScatteredStores = 64;
+constexpr uint64_t manyPicks = 4096;
 
 /// These serve profiles, C libraries and the host's code layout.
 constexpr StringLiteral uselessPasses[] = {"CGProfilePass",
@@ -23,13 +25,15 @@ constexpr StringLiteral uselessPasses[] = {"CGProfilePass",
                                            "MoveAutoInitPass",
                                            "RelLookupTableConverterPass"};
 
-/// Each of these compares every pair of some instructions in a block. Only the
-/// vectorisers have much effect on how many registers a kernel takes.
+/// The time of each of these, or of the code that it makes, grows with the
+/// square of its burden.
 constexpr std::pair<StringLiteral, Burden> superlinearPasses[] = {
     {"slsr", Burden::LongBlock},
     {"postmisched", Burden::LongBlock},
     {"SLPVectorizerPass", Burden::ScatteredStores},
-    {"load-store-vectorizer", Burden::ScatteredStores}};
+    {"load-store-vectorizer", Burden::ScatteredStores},
+    {"AMDGPUPromoteAllocaToVectorPass", Burden::SlicedArray},
+    {"amdgpu-promote-alloca", Burden::SlicedArray}};
 
 /// How far dead-store elimination looks back from each access.
 constexpr ScopedLlvmOptions::Setting optimizerLimits[] = {
@@ -56,21 +60,43 @@ static bool hasScatteredStores(const llvm::BasicBlock &block) {
   return bases.size() >= manyScatteredStores;
 }
 
-static Burden burdenOf(const llvm::Function &function) {
-  if (llvm::none_of(function, [](const llvm::BasicBlock &block) {
-        return llvm::hasNItemsOrMore(block, longBlock);
-      }))
-    return Burden::None;
-  return llvm::any_of(function, hasScatteredStores) ? Burden::ScatteredStores
-                                                    : Burden::LongBlock;
+/// Between how many elements `access` would choose, were its array a vector.
+static uint64_t picksOf(const llvm::Instruction &access) {
+  const llvm::Value *pointer = llvm::getLoadStorePointerOperand(&access);
+  auto *slice = pointer ? llvm::dyn_cast<llvm::FixedVectorType>(
+                              llvm::getLoadStoreType(&access))
+                        : nullptr;
+  const auto *array =
+      slice ? llvm::dyn_cast<llvm::AllocaInst>(llvm::getUnderlyingObject(pointer))
+            : nullptr;
+  const llvm::DataLayout &layout = access.getDataLayout();
+  int64_t offset = 0;
+  if (!array || llvm::GetPointerBaseWithConstantOffset(pointer, offset, layout) == array)
+    return 0;
+  uint64_t bytes = array->getAllocationSize(layout).value_or(llvm::TypeSize::getZero());
+  return bytes / layout.getTypeStoreSize(slice->getElementType()) * slice->getNumElements();
 }
 
-/// The least burden from which `pass` is left out, if it ever is.
-static std::optional<Burden> limitOf(StringRef pass) {
+static Burden burdenOf(const llvm::Function &function) {
+  Burden burden = Burden::None;
+  if (llvm::any_of(function, [](const llvm::BasicBlock &block) {
+        return llvm::hasNItemsOrMore(block, longBlock);
+      })) {
+    burden |= Burden::LongBlock;
+    if (llvm::any_of(function, hasScatteredStores))
+      burden |= Burden::ScatteredStores;
+  }
+  if (llvm::sum_of(llvm::map_range(llvm::instructions(function), picksOf)) >= manyPicks)
+    burden |= Burden::SlicedArray;
+  return burden;
+}
+
+/// The burden for which `pass` is left out, if there is one.
+static Burden burdenAgainst(StringRef pass) {
   for (auto [name, burden] : superlinearPasses)
     if (name == pass)
       return burden;
-  return std::nullopt;
+  return Burden::None;
 }
 
 ScopedLlvmOptions::ScopedLlvmOptions(llvm::ArrayRef<Setting> settings) {
@@ -93,8 +119,8 @@ FastOptimizer::FastOptimizer(llvm::PassInstrumentationCallbacks &callbacks)
     : limits(optimizerLimits) {
   callbacks.registerShouldRunOptionalPassCallback([](StringRef pass,
                                                      const llvm::Any &unit) {
-    if (std::optional<Burden> limit = limitOf(pass))
-      return burdenOf(*llvm::any_cast<const llvm::Function *>(unit)) < limit;
+    if (Burden against = burdenAgainst(pass); any(against))
+      return !any(against & burdenOf(*llvm::any_cast<const llvm::Function *>(unit)));
     return !llvm::is_contained(uselessPasses, pass);
   });
 }
@@ -114,13 +140,12 @@ bool FastBackEnd::shouldRunPass(StringRef pass, StringRef unit) const {
   Burden burden = burdens.lookup(unit);
   if (std::exchange(limitedFor, burden) != burden) {
     limits.clear();
-    if (burden >= Burden::LongBlock)
+    if (any(burden & Burden::LongBlock))
       limits.emplace_back(longBlockLimits);
-    if (burden >= Burden::ScatteredStores)
+    if (any(burden & Burden::ScatteredStores))
       limits.emplace_back(scatteredStoreLimits);
   }
-  std::optional<Burden> limit = limitOf(pass);
-  return !limit || burden < limit;
+  return !any(burden & burdenAgainst(pass));
 }
 
 } // namespace kiln

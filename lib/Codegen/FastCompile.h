@@ -2,6 +2,7 @@
 // GPU only where that pass would be slow. docs/performance.md has the cost.
 #pragma once
 
+#include "llvm/ADT/BitmaskEnum.h"
 #include "llvm/ADT/StringMap.h"
 #include "llvm/IR/OptBisect.h"
 #include "llvm/IR/PassInstrumentation.h"
@@ -15,15 +16,20 @@ class Module;
 
 namespace kiln {
 
-/// What makes a function slow to compile. Each includes those before it.
+/// What makes a function slow to compile.
 enum class Burden : uint8_t {
-  None,
-  LongBlock,
-  /// Many stores whose distances are no constants, as in the result of a matrix
-  /// product. LLVM reasons about each pair of their addresses, in several
-  /// passes.
-  ScatteredStores,
+  None = 0,
+  LongBlock = 1,
+  /// Besides a long block, many stores whose distances are no constants, as in
+  /// the result of a matrix product. LLVM reasons about each pair of their
+  /// addresses, in several passes.
+  ScatteredStores = 2,
+  /// Vectors at run-time offsets in a private array. With the array in
+  /// registers, each of their elements would be picked from all of its.
+  SlicedArray = 4,
+  LLVM_MARK_AS_BITMASK_ENUM(SlicedArray)
 };
+LLVM_ENABLE_BITMASK_ENUMS_IN_NAMESPACE();
 
 /// Sets options of LLVM's while it lives, unless --mllvm has set them.
 class ScopedLlvmOptions {

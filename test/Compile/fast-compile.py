@@ -38,6 +38,34 @@ def only_scattered_stores_cost_a_long_block_its_vectorisation():
     assert assembly("long.ll", "--fast-compile").count("v_pk_fma_f32") == 64 * 60 / 2
 
 
+def slices(count, offset):
+    lines = [
+        "define amdgpu_kernel void @k(ptr addrspace(1) %out, ptr addrspace(1) %in) #0 {",
+        "%array = alloca [128 x i8], align 16, addrspace(5)",
+        "%all = load <128 x i8>, ptr addrspace(1) %in",
+        "store <128 x i8> %all, ptr addrspace(5) %array",
+    ]
+    for n in range(count):
+        lines += [
+            f"%i{n} = load volatile i32, ptr addrspace(1) %in",
+            f"%p{n} = getelementptr i8, ptr addrspace(5) %array, i32 {offset.format(n)}",
+            f"%x{n} = load <8 x i8>, ptr addrspace(5) %p{n}, align 1",
+            f"store volatile <8 x i8> %x{n}, ptr addrspace(1) %out",
+        ]
+    attributes = '"amdgpu-flat-work-group-size"="64,64" "amdgpu-waves-per-eu"="1,1"'
+    return write("k.ll", "\n".join([*lines, "ret void }", f"attributes #0 = {{ {attributes} }}"]))
+
+
+@case
+def only_many_slices_at_run_time_offsets_keep_an_array_in_memory():
+    def in_memory(source, *options):
+        return "scratch_load" in assembly(source, "-t", "gfx942", *options)
+
+    assert in_memory(slices(4, "%i{}"), "--fast-compile") and not in_memory("k.ll")
+    assert not in_memory(slices(1, "%i{}"), "--fast-compile")
+    assert not in_memory(slices(40, "{}"), "--fast-compile")
+
+
 @case
 def the_passes_that_it_names_exist():
     # It skips passes by name, so one that LLVM renames would quietly run again.

@@ -1,9 +1,10 @@
 # RUN: %python %s
 import json
 import re
+import shutil
 from pathlib import Path
 
-from kilntest import INPUTS, SOURCE, WORKLOADS, by_name, case, compiled, edit, read, run, write
+from kilntest import INPUTS, SOURCE, WORKLOADS, by_name, case, compiled, edit, read, run, savings, write
 
 MANY = WORKLOADS / "many64.amd.ll"
 SPLIT = ("-t", "gfx90a", "--split")
@@ -44,12 +45,32 @@ def kernels_that_share_an_identity_stay_together():
 
 
 @case
+def it_says_what_ties_kernels_together():
+    said = savings(INPUTS / "entangled.ll", *SPLIT)
+    assert "'writes' is tied to 1 other kernel by 'counter'" in said
+    assert "'takes_address' is tied to 1 other kernel by function pointers" in said
+    write("k.ll", 'module asm ".set n, 1"\n' + MANY.read_text())
+    assert "all kernels are tied together by the module's own assembly" in savings("k.ll", *SPLIT)
+
+
+@case
 def a_part_can_be_edited():
     request = ("kiln", "compile", INPUTS / "entangled.ll", *SPLIT, "--dump", "d", "--replace", "d")
     run(*request)
     edit(next(Path("d").glob("*/*/copies_2/4-asm.s")), "\ts_endpgm", "\ts_nop 13\n\ts_endpgm")
     assert "copies_2/4-asm.s: note: replaces" in run(*request, "--strict-replace").stderr
     assert "s_nop 13" in run("llvm-objdump", "-d", "entangled.hsaco").stdout
+
+
+@case
+def an_edited_part_of_version_1_still_opens():
+    # That version kept these kernels in one part, for the variable that they share.
+    source = INPUTS / "formats/shared-variable.ll"
+    assert "made 3 parts" in savings(source, *SPLIT)
+    shutil.copytree(INPUTS / "formats/split-dump-1", "d")
+    run("kiln", "compile", source, *SPLIT, "--replace=d", "--strict-replace", "-o", "out")
+    code = run("llvm-objdump", "-d", "out").stdout
+    assert "s_nop 13" in code.partition("<reads>:")[2] and "<writes>:" in code
 
 
 @case
