@@ -30,9 +30,10 @@ def kernel(name, last="", steps=400):
 @case
 def only_an_edited_kernel_gets_new_code():
     source = write("k.ll", MANY)
-    assert "64 kernels was generated separately; 0 came" in build(source)
-    write(source, MANY.replace("fadd float %16, 0.0", "fadd float %16, 99.0", 1))
-    assert "64 kernels was generated separately; 63 came" in build(source)
+    # The other 16 are so small that they share a step.
+    assert "48 kernels was generated separately; 0 came" in build(source)
+    write(source, MANY.replace("fmul float %17, 3.0", "fmul float %17, 9.0", 1))
+    assert "48 kernels was generated separately; 47 came" in build(source)
     assert "generated separately" in savings(source, "-t", "gfx90a", "--no-cache", "-j2")
 
 

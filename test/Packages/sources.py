@@ -6,7 +6,7 @@ import os
 import shutil
 from pathlib import Path
 
-from kilntest import CURRENT_LIBS, SOURCE, Library, case, code_of, compiled, edit, read, run, write
+from kilntest import CURRENT_LIBS, SOURCE, Library, case, code_of, compiled, edit, read, run, savings, write
 
 RUNTIME = "#include <hip/hip_runtime.h>\n"
 SHARED_CACHE = Path.cwd() / "shared-cache"
@@ -142,16 +142,15 @@ def precompiled_headers_follow_defines_and_their_own_files():
     addition += "#ifdef KILN_OTHER\nreturn 0x2200;\n#endif\nreturn 0x1100; }\n#endif\n"
     write(header, header.read_text() + addition)
 
-    def check(value, count, *defines):
-        compiled("k.hip", "-t", "gfx1100", "--rocm-path=rocm", *defines, "-o", "out")
-        large = [entry for entry in Path("cache").glob("??/*") if entry.stat().st_size > 1 << 20]
-        assert value in stores() and len(large) == count
+    def check(value, reused, *defines):
+        said = savings("k.hip", "-t", "gfx1100", "--rocm-path=rocm", *defines, "-o", "out")
+        assert value in stores() and ("came precompiled" in said) == reused
 
-    check("0x1101", 1, "-DKILN_MORE=1")
-    check("0x1102", 1, "-DKILN_MORE=2")
-    check("0x2202", 2, "-DKILN_MORE=2", "-DKILN_OTHER")
+    check("0x1101", False, "-DKILN_MORE=1")
+    check("0x1102", True, "-DKILN_MORE=2")
+    check("0x2202", False, "-DKILN_MORE=2", "-DKILN_OTHER")
     edit(header, "0x1100", "0x3300")
-    check("0x3301", 2, "-DKILN_MORE=1")
+    check("0x3301", False, "-DKILN_MORE=1")
 
 
 @case

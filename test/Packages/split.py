@@ -36,7 +36,8 @@ def hip_kernels_share_their_variables_across_parts():
     assert "--split made 3 parts; 0 came" in said and "tied" not in said
     assert run("kiln", "exec", "--", "./k").stdout == "109"
     edit("k.hip", "* 10", "* 100")
-    assert "--split made 3 parts; 2 came" in savings(*request)
+    # The part with the variables also has the mark of the source, and changes with it.
+    assert "--split made 3 parts; 1 came" in savings(*request)
     assert run("kiln", "exec", "--", "./k").stdout == "469"
 
 

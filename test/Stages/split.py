@@ -49,7 +49,7 @@ def it_says_what_ties_kernels_together():
     said = savings(INPUTS / "entangled.ll", *SPLIT)
     assert "'writes' is tied to 1 other kernel by 'counter'" in said
     assert "'takes_address' is tied to 1 other kernel by function pointers" in said
-    write("k.ll", 'module asm ".set n, 1"\n' + MANY.read_text())
+    write("k.ll", MANY.read_text() + 'module asm ".set n, 1"\n')
     assert "all kernels are tied together by the module's own assembly" in savings("k.ll", *SPLIT)
 
 
