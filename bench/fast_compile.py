@@ -1,17 +1,22 @@
 """What --fast-compile gains, and what it costs on kernels that it was not tuned on."""
 
+import json
 import random
 import re
 import statistics
 import subprocess
 from array import array
 from dataclasses import dataclass
+from pathlib import Path
 
 import kiln
 from harness import (
+    KILN,
     LLVM,
     ROOT,
+    WORK,
     Word,
+    cpu_seconds,
     kiln_compile,
     mlir_opt,
     race,
@@ -19,6 +24,7 @@ from harness import (
     show_ratio,
     workload,
 )
+from real_kernels import LARGE
 
 KERNELS = ROOT / "test/Emulator/Inputs"
 UNSEEN = ROOT / "bench/workloads/src/unseen.cpp"
@@ -82,6 +88,28 @@ def show_cost(what: str, pairs: list[tuple[Made, Made]], speed: float) -> None:
         f"higher in {sum(b.waves > a.waves for a, b in pairs)}; "
         f"more spills in {sum(b.spills > a.spills for a, b in pairs)}"
     )
+
+
+def show_gain(source: Path, chip: str) -> None:
+    """Against kiln's own default, by CPU time."""
+    ways = ((), ("--fast-compile",))
+    actions = [kiln_compile(source, "-t", chip, "--no-cache", *way) for way in ways]
+    usual_time, quick_time = race(actions, 3, clock=cpu_seconds)
+    show_ratio(f"{source.stem}, {chip}", quick_time, "kiln's default", usual_time)
+    for action, way in zip(actions, ("default", "fast"), strict=True):
+        action()
+        report = json.loads(subprocess.check_output([KILN, "info", "--json", WORK / "kiln.out"]))
+        (kernel,) = report["modules"][0]["kernels"]
+        figures = "{spilled_vgprs} spills, {stack_bytes} B of stack, {code_bytes} B of code"
+        print(f"  {way}: {figures.format(**kernel)}")
+
+
+def blowups() -> None:
+    """--fast-compile on kernels that take long."""
+    for chip in ("gfx942", "gfx1100"):
+        show_gain(LARGE / chip / "matmul_256x256.ll", chip)
+    show_gain(LARGE / "gfx1100/attention_128.ll", "gfx1100")
+    show_gain(ROOT / "bench/workloads/src/slices.ll", "gfx942")
 
 
 def fast() -> None:

@@ -16,7 +16,7 @@ from bindings import python
 from caching import batch, cache
 from compiling import amd, memory, nvidia, server, warm
 from emulation import emulation
-from fast_compile import fast
+from fast_compile import blowups, fast
 from harness import RATIOS, WORK, Ratio, judge, prepare
 from real_kernels import corpus, triton
 from rebuilds import rebuilds
@@ -24,7 +24,7 @@ from scaling import scale
 from sources import hip
 
 REAL = (triton, rebuilds, corpus)
-COMPILING = (amd, server, nvidia, warm, fast, cache, hip, memory, batch, scale)
+COMPILING = (amd, server, nvidia, warm, fast, blowups, cache, hip, memory, batch, scale)
 GROUPS = {group.__name__: group for group in (*REAL, *COMPILING, binaries, emulation, python)}
 
 

@@ -86,8 +86,12 @@ def triton() -> None:
         peer, fast, *ours = times[source.stem] = race(actions, 3, clock=cpu_seconds)
         for name in builds:
             require_clangs_code(WORK / f"out{name}", source)
-        ratios = "".join(f" {peer / one:.2f}x{name};" for name, one in zip(builds, ours, strict=True))
-        print(f"  {source.stem:<20}clang {peer:7.0f} ms {ratios} {peer / fast:.2f}x, --fast-compile")
+        ratios = "".join(
+            f" {peer / one:.2f}x{name};" for name, one in zip(builds, ours, strict=True)
+        )
+        print(
+            f"  {source.stem:<20}clang {peer:7.0f} ms {ratios} {peer / fast:.2f}x, --fast-compile"
+        )
     means = [statistics.geometric_mean(column) for column in zip(*times.values(), strict=True)]
     spilling = times["matmul_256x256"]
     for column, (name, goal) in enumerate(zip(builds, (1.6, 1.8), strict=False), 2):

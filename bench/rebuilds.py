@@ -4,7 +4,18 @@ from collections.abc import Callable
 from itertools import count
 from pathlib import Path
 
-from harness import KILN, LLVM, ROOT, WORK, code_of, command, cuda_root, kiln_compile, race, show_ratio
+from harness import (
+    KILN,
+    LLVM,
+    ROOT,
+    WORK,
+    code_of,
+    command,
+    cuda_root,
+    kiln_compile,
+    race,
+    show_ratio,
+)
 from real_kernels import LENIENT, require_clangs_code
 from sources import hip_flags
 

@@ -13,6 +13,8 @@ namespace kiln {
 constexpr size_t longBlock = 1500;
 constexpr size_t manyScatteredStores = 64;
 constexpr uint64_t manyPicks = 4096;
+/// As many as a thread's 256 VGPRs hold.
+constexpr uint64_t manyCarriedBytes = 1024;
 
 /// These serve profiles, C libraries and the host's code layout.
 constexpr StringLiteral uselessPasses[] = {"CGProfilePass",
@@ -29,7 +31,9 @@ constexpr StringLiteral uselessPasses[] = {"CGProfilePass",
 /// square of its burden.
 constexpr std::pair<StringLiteral, Burden> superlinearPasses[] = {
     {"slsr", Burden::LongBlock},
-    {"postmisched", Burden::LongBlock},
+    {"postmisched", Burden::LongBlock | Burden::FullRegisters},
+    {"SCCPPass", Burden::FullRegisters},
+    {"IPSCCPPass", Burden::FullRegisters},
     {"SLPVectorizerPass", Burden::ScatteredStores},
     {"load-store-vectorizer", Burden::ScatteredStores},
     {"AMDGPUPromoteAllocaToVectorPass", Burden::SlicedArray},
@@ -43,9 +47,13 @@ constexpr ScopedLlvmOptions::Setting optimizerLimits[] = {
 constexpr ScopedLlvmOptions::Setting longBlockLimits[] = {
     {"memdep-block-scan-limit", "16"}};
 
-/// The scheduler asks no alias analysis, and keeps its first schedule.
+/// The scheduler asks no alias analysis.
 constexpr ScopedLlvmOptions::Setting scatteredStoreLimits[] = {
-    {"enable-aa-sched-mi", "false"},
+    {"enable-aa-sched-mi", "false"}};
+
+/// The allocator's own limits stay: with lower ones it can run out of
+/// registers.
+constexpr ScopedLlvmOptions::Setting keepFirstSchedule[] = {
     {"amdgpu-disable-clustered-low-occupancy-reschedule", "true"},
     {"amdgpu-disable-unclustered-high-rp-reschedule", "true"}};
 
@@ -60,6 +68,13 @@ static bool hasScatteredStores(const llvm::BasicBlock &block) {
   return bases.size() >= manyScatteredStores;
 }
 
+static bool fillsRegisters(const llvm::BasicBlock &block) {
+  uint64_t bytes = 0;
+  for (const llvm::PHINode &carried : block.phis())
+    bytes += block.getDataLayout().getTypeStoreSize(carried.getType());
+  return bytes >= manyCarriedBytes;
+}
+
 /// Between how many elements `access` would choose, were its array a vector.
 static uint64_t picksOf(const llvm::Instruction &access) {
   const llvm::Value *pointer = llvm::getLoadStorePointerOperand(&access);
@@ -67,14 +82,18 @@ static uint64_t picksOf(const llvm::Instruction &access) {
                               llvm::getLoadStoreType(&access))
                         : nullptr;
   const auto *array =
-      slice ? llvm::dyn_cast<llvm::AllocaInst>(llvm::getUnderlyingObject(pointer))
-            : nullptr;
+      slice
+          ? llvm::dyn_cast<llvm::AllocaInst>(llvm::getUnderlyingObject(pointer))
+          : nullptr;
   const llvm::DataLayout &layout = access.getDataLayout();
   int64_t offset = 0;
-  if (!array || llvm::GetPointerBaseWithConstantOffset(pointer, offset, layout) == array)
+  if (!array ||
+      llvm::GetPointerBaseWithConstantOffset(pointer, offset, layout) == array)
     return 0;
-  uint64_t bytes = array->getAllocationSize(layout).value_or(llvm::TypeSize::getZero());
-  return bytes / layout.getTypeStoreSize(slice->getElementType()) * slice->getNumElements();
+  uint64_t bytes =
+      array->getAllocationSize(layout).value_or(llvm::TypeSize::getZero());
+  return bytes / layout.getTypeStoreSize(slice->getElementType()) *
+         slice->getNumElements();
 }
 
 static Burden burdenOf(const llvm::Function &function) {
@@ -86,8 +105,20 @@ static Burden burdenOf(const llvm::Function &function) {
     if (llvm::any_of(function, hasScatteredStores))
       burden |= Burden::ScatteredStores;
   }
-  if (llvm::sum_of(llvm::map_range(llvm::instructions(function), picksOf)) >= manyPicks)
+  if (llvm::sum_of(llvm::map_range(llvm::instructions(function), picksOf)) >=
+      manyPicks)
     burden |= Burden::SlicedArray;
+  if (llvm::any_of(function, fillsRegisters))
+    burden |= Burden::FullRegisters;
+  return burden;
+}
+
+static Burden burdenOf(const llvm::Any &unit) {
+  if (const auto *function = llvm::any_cast<const llvm::Function *>(&unit))
+    return burdenOf(**function);
+  Burden burden = Burden::None;
+  for (const auto &function : *llvm::any_cast<const llvm::Module *>(unit))
+    burden |= burdenOf(function);
   return burden;
 }
 
@@ -117,12 +148,12 @@ ScopedLlvmOptions::~ScopedLlvmOptions() {
 
 FastOptimizer::FastOptimizer(llvm::PassInstrumentationCallbacks &callbacks)
     : limits(optimizerLimits) {
-  callbacks.registerShouldRunOptionalPassCallback([](StringRef pass,
-                                                     const llvm::Any &unit) {
-    if (Burden against = burdenAgainst(pass); any(against))
-      return !any(against & burdenOf(*llvm::any_cast<const llvm::Function *>(unit)));
-    return !llvm::is_contained(uselessPasses, pass);
-  });
+  callbacks.registerShouldRunOptionalPassCallback(
+      [](StringRef pass, const llvm::Any &unit) {
+        if (Burden against = burdenAgainst(pass); any(against))
+          return !any(against & burdenOf(unit));
+        return !llvm::is_contained(uselessPasses, pass);
+      });
 }
 
 FastBackEnd::FastBackEnd(const llvm::Module &module)
@@ -144,6 +175,8 @@ bool FastBackEnd::shouldRunPass(StringRef pass, StringRef unit) const {
       limits.emplace_back(longBlockLimits);
     if (any(burden & Burden::ScatteredStores))
       limits.emplace_back(scatteredStoreLimits);
+    if (any(burden & (Burden::ScatteredStores | Burden::FullRegisters)))
+      limits.emplace_back(keepFirstSchedule);
   }
   return !any(burden & burdenAgainst(pass));
 }

@@ -27,7 +27,9 @@ enum class Burden : uint8_t {
   /// Vectors at run-time offsets in a private array. With the array in
   /// registers, each of their elements would be picked from all of its.
   SlicedArray = 4,
-  LLVM_MARK_AS_BITMASK_ENUM(SlicedArray)
+  /// A loop carries all that the registers hold, so the kernel may spill much.
+  FullRegisters = 8,
+  LLVM_MARK_AS_BITMASK_ENUM(FullRegisters)
 };
 LLVM_ENABLE_BITMASK_ENUMS_IN_NAMESPACE();
 

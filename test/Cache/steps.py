@@ -14,7 +14,9 @@ UNCHANGED = "the device code is unchanged, and came from the cache"
 def build(source, *options, chip="gfx90a"):
     """What `--time` says, once the binary has proved to be that of one job."""
     said = savings(source, "-t", chip, *options, "-o", "stepped")
-    assert "separately" not in savings(source, "-t", chip, *options, "--no-cache", "-j1", "-o", "one")
+    assert "separately" not in savings(
+        source, "-t", chip, *options, "--no-cache", "-j1", "-o", "one"
+    )
     assert read("stepped") == read("one")
     return said
 

@@ -3,7 +3,7 @@
 
 import re
 
-from kilntest import SOURCE, WORKLOADS, Library, case, run, write
+from kilntest import SOURCE, WORKLOADS, Library, case, ir_kernel, run, write
 
 LARGE, MEDIUM = WORKLOADS / "large.amd.mlir", WORKLOADS / "medium.amd.mlir"
 LONG_BLOCK = """#include "gpu.h"
@@ -77,6 +77,26 @@ def the_passes_that_it_names_exist():
     (usual, vectorised), (fast, still_vectorised) = passes(), passes("--fast-compile")
     assert {"SLPVectorizerPass", "CalledValuePropagationPass", "LoopSinkPass"} <= usual - fast
     assert vectorised and not still_vectorised
+
+
+@case
+def only_a_loop_that_fills_the_registers_goes_without_constant_propagation():
+    def propagates(floats, *options):
+        loop = """br label %loop
+loop:
+  %sum = phi T [ zeroinitializer, %0 ], [ %next, %loop ]
+  %more = load volatile T, ptr addrspace(1) %p
+  %next = fadd T %sum, %more
+  store volatile T %next, ptr addrspace(1) %p
+  %again = load volatile i1, ptr addrspace(1) %p
+  br i1 %again, label %loop, label %done
+done:""".replace("T", f"<{floats} x float>")
+        request = (write("k.ll", ir_kernel(loop)), "-t", "gfx942", "--mllvm=-print-pass-numbers")
+        log = run("kiln", "compile", *request, *options, "--log").stdout
+        return set(re.findall(r"Running pass \d+ (\w*SCCP)Pass", log))
+
+    assert propagates(256) == propagates(128, "--fast-compile") == {"SCCP", "IPSCCP"}
+    assert not propagates(256, "--fast-compile")
 
 
 @case

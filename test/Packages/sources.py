@@ -6,7 +6,19 @@ import os
 import shutil
 from pathlib import Path
 
-from kilntest import CURRENT_LIBS, SOURCE, Library, case, code_of, compiled, edit, read, run, savings, write
+from kilntest import (
+    CURRENT_LIBS,
+    SOURCE,
+    Library,
+    case,
+    code_of,
+    compiled,
+    edit,
+    read,
+    run,
+    savings,
+    write,
+)
 
 RUNTIME = "#include <hip/hip_runtime.h>\n"
 SHARED_CACHE = Path.cwd() / "shared-cache"

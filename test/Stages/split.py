@@ -4,7 +4,19 @@ import re
 import shutil
 from pathlib import Path
 
-from kilntest import INPUTS, SOURCE, WORKLOADS, by_name, case, compiled, edit, read, run, savings, write
+from kilntest import (
+    INPUTS,
+    SOURCE,
+    WORKLOADS,
+    by_name,
+    case,
+    compiled,
+    edit,
+    read,
+    run,
+    savings,
+    write,
+)
 
 MANY = WORKLOADS / "many64.amd.ll"
 SPLIT = ("-t", "gfx90a", "--split")
