@@ -7,9 +7,7 @@
 #include "llvm/Support/Path.h"
 
 #include <dlfcn.h>
-#include <fcntl.h>
 #include <link.h>
-#include <unistd.h>
 
 namespace kiln {
 
@@ -53,13 +51,12 @@ std::string pythonPackagesFolder() {
 }
 
 std::optional<Digest> buildIdOf(const std::string &path) {
-  // Linkers put the note right after the program headers.
-  alignas(8) std::array<char, 4096> start{};
-  Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  if (!file || ::read(file.get(), start.data(), start.size()) <= 0)
+  // BOLT moves the program headers far into the file.
+  std::optional<Blob> file = llvm::expectedToOptional(mapFile(path));
+  if (!file)
     return std::nullopt;
-  auto elf = llvm::expectedToOptional(
-      llvm::object::ELF64LEFile::create({start.data(), start.size()}));
+  auto elf =
+      llvm::expectedToOptional(llvm::object::ELF64LEFile::create(file->str()));
   auto segments =
       elf ? llvm::expectedToOptional(elf->program_headers()) : std::nullopt;
   if (!elf || !segments)

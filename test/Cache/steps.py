@@ -1,6 +1,6 @@
 # RUN: %python %s
 # REQUIRES: hip, ptxas, current-libs
-"""An edit costs only the steps that it changed, and the binary is that of a compile in one piece."""
+"""An edit costs only the steps that it changed, and the binary is that of one whole compile."""
 
 from pathlib import Path
 

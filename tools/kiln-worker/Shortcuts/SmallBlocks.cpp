@@ -36,31 +36,40 @@ struct SizeClass {
 };
 } // namespace
 
-// The loader does not align further than a page.
-static char storage[arenaSize + hugePage];
+/// Until it is mapped, it lies where no block can.
+static std::atomic<uintptr_t> arenaStart = -arenaSize;
 static std::atomic<size_t> chunksTaken;
 static uint16_t blockSizeOfChunk[arenaSize / chunkSize];
 static thread_local SizeClass classes[(largestBlock / granule) + 1];
 
-static char *arena() {
-  return &storage[-reinterpret_cast<uintptr_t>(storage) % hugePage];
+/// Null if there is no room. It is no static array, since BOLT would write out
+/// all its zeros.
+static char *mapArena() {
+  void *mapped = ::mmap(nullptr, arenaSize + hugePage, PROT_READ | PROT_WRITE,
+                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (mapped == MAP_FAILED)
+    return nullptr;
+  char *arena = static_cast<char *>(mapped) +
+                (-reinterpret_cast<uintptr_t>(mapped) % hugePage);
+  ::madvise(arena, arenaSize, MADV_HUGEPAGE);
+  arenaStart = reinterpret_cast<uintptr_t>(arena);
+  return arena;
 }
 
 /// 0 for a block of malloc's, and for null.
 static size_t sizeOf(const void *block) {
-  uintptr_t offset =
-      reinterpret_cast<uintptr_t>(block) - reinterpret_cast<uintptr_t>(arena());
+  uintptr_t offset = reinterpret_cast<uintptr_t>(block) -
+                     arenaStart.load(std::memory_order_relaxed);
   return offset < arenaSize ? blockSizeOfChunk[offset / chunkSize] : 0;
 }
 
 [[gnu::noinline]] static bool addChunk(SizeClass &own, size_t blockSize) {
+  static char *const arena = mapArena();
   size_t chunk = chunksTaken++;
-  if (chunk >= arenaSize / chunkSize)
+  if (!arena || chunk >= arenaSize / chunkSize)
     return false;
-  if (chunk == 0)
-    ::madvise(arena(), arenaSize, MADV_HUGEPAGE);
   blockSizeOfChunk[chunk] = blockSize;
-  own.unused = arena() + (chunk * chunkSize);
+  own.unused = arena + (chunk * chunkSize);
   own.unusedBytes = chunkSize;
   return true;
 }
