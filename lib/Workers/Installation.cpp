@@ -7,7 +7,9 @@
 #include "llvm/Support/Path.h"
 
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <link.h>
+#include <unistd.h>
 
 namespace kiln {
 
@@ -51,18 +53,22 @@ std::string pythonPackagesFolder() {
 }
 
 std::optional<Digest> buildIdOf(const std::string &path) {
-  // BOLT moves the program headers far into the file.
-  std::optional<Blob> file = llvm::expectedToOptional(mapFile(path));
-  if (!file)
+  // Linkers put the note in the first page. Mapping the file would be slower.
+  alignas(8) std::array<char, 4096> start{};
+  Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!file || ::read(file.get(), start.data(), start.size()) <= 0)
     return std::nullopt;
-  auto elf =
-      llvm::expectedToOptional(llvm::object::ELF64LEFile::create(file->str()));
-  auto segments =
-      elf ? llvm::expectedToOptional(elf->program_headers()) : std::nullopt;
-  if (!elf || !segments)
+  auto elf = llvm::expectedToOptional(
+      llvm::object::ELF64LEFile::create({start.data(), start.size()}));
+  if (!elf)
+    return std::nullopt;
+  // BOLT moves these far into the file.
+  std::vector<llvm::object::ELF64LE::Phdr> segments(elf->getHeader().e_phnum);
+  if (::pread(file.get(), segments.data(), segments.size() * sizeof segments[0],
+              static_cast<off_t>(elf->getHeader().e_phoff)) <= 0)
     return std::nullopt;
   std::optional<Digest> id;
-  for (const auto &segment : *segments) {
+  for (const auto &segment : segments) {
     if (segment.p_type != PT_NOTE)
       continue;
     llvm::Error error = llvm::Error::success();
