@@ -22,27 +22,23 @@ def draw(ratios: list[Ratio]) -> str:
     for index, entry in enumerate(ratios):
         y = TOP + ROW * (index + 1)
         low, high = entry.span
-        end = x(max(high, entry.goal or 1))
-        missed = entry.goal is not None and entry.ratio < entry.goal
         if index == 0 or entry.group != ratios[index - 1].group:
             marks.append(f'<text x="8" y="{y}" class="group">{escape(entry.group)}</text>')
         marks += [
             f'<text x="{LEFT - 8}" y="{y}" class="end">{escape(entry.what)}'
             f'<tspan fill="#777">&#160;/ {escape(entry.peer)}</tspan></text>',
             f'<rect x="{LEFT}" y="{y - 11}" width="{x(entry.ratio) - LEFT}" height="14" '
-            f'fill="{"#d08a2c" if missed else "#3b76b5"}"/>',
+            'fill="#3b76b5"/>',
             f'<path d="M{x(low)} {y - 4}H{x(high)}" stroke="#9cc" stroke-width="4"/>',
-            f'<text x="{end + 6}" y="{y}">{entry.ratio:#.3g}x</text>',
+            f'<text x="{x(high) + 6}" y="{y}">{entry.ratio:#.3g}x</text>',
         ]
-        if entry.goal:
-            marks.append(f'<path d="M{x(entry.goal)} {y - 13}v18" stroke="#111" stroke-width="2"/>')
     width, height = LEFT + PLOT + 60, TOP + ROW * len(ratios) + 12
     grid = [
         f'<path d="M{x(tick)} {TOP + 6}V{height}" stroke="#ddd"/>'
         f'<text x="{x(tick)}" y="{TOP}" class="middle">{tick}x</text>'
         for tick in ticks
     ]
-    title = "Times as fast as the peer (log scale). Pale: the range of the runs. Black: the goal."
+    title = "Times as fast as the peer (log scale). Pale: the range of the runs."
     return "\n".join(
         [
             f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}">',
