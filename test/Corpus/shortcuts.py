@@ -30,7 +30,7 @@ def variables_are_still_followed():
     target = ("--target=amdgcn-amd-amdhsa", "-mcpu=gfx90a", "-nogpulib")
     run("clang++", *target, "-O3", "-g", "-S", "-emit-llvm", source, "-o", "debug.ll")
     assert binary("debug.ll", "gfx90a", "on") == binary("debug.ll", "gfx90a", "off")
-    assert "DW_OP_reg" in run("llvm-dwarfdump", "--debug-loclists", "out").stdout
+    assert "DW_OP_bregx VGPR" in run("llvm-dwarfdump", "--debug-loclists", "out").stdout
 
 
 @case
