@@ -7,11 +7,13 @@
 
 #include <cstdint>
 
+// NOLINTBEGIN(misc-use-internal-linkage): the linker has to see these names.
 /// Declares `name`, which gets the calls of `symbol`, and `name##Original`.
 /// The build finds the symbols by this macro's name.
 #define KILN_WRAP(name, symbol, ...)                                           \
   __typeof__(__VA_ARGS__) name asm("__wrap_" symbol);                          \
   __typeof__(__VA_ARGS__) name##Original asm("__real_" symbol)
+// NOLINTEND(misc-use-internal-linkage)
 
 namespace kiln {
 
