@@ -83,7 +83,7 @@ def triton() -> None:
             command(KILN, *request, "--fast-compile", "-o", WORK / "fast.out"),
             *(command(kiln, *request, "-o", WORK / f"out{name}") for name, kiln in builds.items()),
         ]
-        peer, fast, *ours = times[source.stem] = race(actions, 3, clock=cpu_seconds)
+        peer, fast, *ours = times[source.stem] = race(actions, 9, clock=cpu_seconds)
         for name in builds:
             require_clangs_code(WORK / f"out{name}", source)
         ratios = "".join(
