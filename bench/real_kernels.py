@@ -83,6 +83,7 @@ def triton() -> None:
             command(KILN, *request, "--fast-compile", "-o", WORK / "fast.out"),
             *(command(kiln, *request, "-o", WORK / f"out{name}") for name, kiln in builds.items()),
         ]
+        # With only three rounds, the ratio varies by a fifth from run to run.
         peer, fast, *ours = times[source.stem] = race(actions, 9, clock=cpu_seconds)
         for name in builds:
             require_clangs_code(WORK / f"out{name}", source)
