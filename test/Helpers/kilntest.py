@@ -1,5 +1,6 @@
 """What the Python tests share. Each test file is a list of `@case` functions."""
 
+import contextlib
 import ctypes
 import json
 import os
@@ -141,6 +142,16 @@ def state_of(pid):
         return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0]
     except OSError:
         return "Z"
+
+
+def busy_worker(parent):
+    """Waits for a child that is well into a long job. An idle one, too, runs for moments."""
+
+    def has_worked(pid):
+        with contextlib.suppress(OSError):
+            return int(Path(f"/proc/{pid}/stat").read_text().split()[13]) > 50
+
+    return wait_until(lambda: next(filter(has_worked, children(parent)), None))
 
 
 class Library:

@@ -20,6 +20,7 @@ from kilntest import (
     SQUARE,
     WORKLOADS,
     Library,
+    busy_worker,
     case,
     children,
     read,
@@ -36,13 +37,6 @@ def cold(source, **options):
     flags = [f"--{key.replace('_', '-')}={value}" for key, value in options.items()]
     run("kiln", "compile", source, *flags, "--no-cache", "-o", "cold")
     return read("cold")
-
-
-def busy_worker(parent):
-    def has_worked(pid):
-        return int(Path(f"/proc/{pid}/stat").read_text().split()[13]) > 20
-
-    return wait_until(lambda: next(filter(has_worked, children(parent)), None))
 
 
 @case

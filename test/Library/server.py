@@ -14,6 +14,7 @@ from kilntest import (
     ENDLESS,
     INPUTS,
     SQUARE,
+    busy_worker,
     case,
     children,
     read,
@@ -49,7 +50,7 @@ def assert_compiles(*options):
 
 def start_endless(pid):
     command = subprocess.Popen([*COMPILE, write("endless.s", ENDLESS), "--server"])
-    return command, wait_until(lambda: [w for w in children(pid) if state_of(w) == "R"])[0]
+    return command, busy_worker(pid)
 
 
 @case
