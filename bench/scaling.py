@@ -46,6 +46,23 @@ def tenfold(name: str) -> Word:
     return path
 
 
+def patch_half(kernels: int) -> tuple[float, float]:
+    """Patches every other kernel of an image with a longer one."""
+    paths = []
+    for name, step, stores in (("image", 1, 1), ("edit", 2, 50)):
+        body = "store volatile i32 1, ptr addrspace(1) %p\n" * stores
+        source = WORK / f"{name}.ll"
+        source.write_text(
+            "".join(
+                f"define amdgpu_kernel void @k{n}(ptr addrspace(1) %p) {{\n{body}ret void\n}}\n"
+                for n in range(0, kernels, step)
+            )
+        )
+        paths.append(source.with_suffix(".hsaco"))
+        measure("compile", source, "-t", "gfx90a", "-o", paths[-1])
+    return measure("patch", "--no-cache", paths[0], "--with", paths[1], "-o", WORK / "patched")
+
+
 def scale() -> None:
     """Ten times the module, the kernels and the library."""
     compile_one = ("compile", "--no-cache", "-t", "gfx90a", "-o", WORK / "scaled.hsaco")
@@ -54,6 +71,8 @@ def scale() -> None:
         show_growth(
             " ".join([name, *options]), *(measure(*compile_one, s, *options) for s in sources)
         )
+
+    show_growth("patch of half the kernels", patch_half(500), patch_half(5000))
 
     library = WORK / "libraries.a"
     rocrand = "/usr/lib/x86_64-linux-gnu/librocrand.so.1"

@@ -3,7 +3,7 @@
 #include "Binary/Ptx.h"
 
 #include "llvm/ADT/StringExtras.h"
-#include "llvm/ADT/StringMap.h"
+#include "llvm/ADT/StringSet.h"
 
 using llvm::StringRef;
 
@@ -88,9 +88,10 @@ std::map<std::string, StringRef> ptxFunctions(StringRef ptx) {
 }
 
 std::string keepPtxKernels(StringRef ptx, llvm::ArrayRef<std::string> names) {
+  llvm::StringSet<> wanted(llvm::from_range, names);
   std::string kept;
   for (const Statement &statement : takeStatements(ptx))
-    if (!statement.isKernel() || llvm::is_contained(names, statement.name))
+    if (!statement.isKernel() || wanted.contains(statement.name))
       kept += statement.text;
   return kept.append(ptx);
 }
@@ -98,6 +99,7 @@ std::string keepPtxKernels(StringRef ptx, llvm::ArrayRef<std::string> names) {
 llvm::Expected<std::string>
 replacePtxKernels(StringRef original, StringRef edited,
                   llvm::ArrayRef<std::string> names) {
+  llvm::StringSet<> wanted(llvm::from_range, names);
   bool needsNewerVersion = ptxVersion(edited) > ptxVersion(original);
   std::vector<Statement> old = takeStatements(original);
   llvm::StringMap<Statement *> byKey;
@@ -113,7 +115,7 @@ replacePtxKernels(StringRef original, StringRef edited,
         byKey.contains(".version"))
       byKey[".version"]->text = statement.text;
     if (statement.name.empty() ||
-        (statement.isKernel() && !llvm::is_contained(names, statement.name)))
+        (statement.isKernel() && !wanted.contains(statement.name)))
       continue;
     Statement *namesake = byKey.lookup(statement.key());
     if (namesake && namesake->tokens == statement.tokens)

@@ -8,6 +8,7 @@
 
 #include "Binary/ByteWriter.h"
 
+#include "llvm/ADT/MapVector.h"
 #include "llvm/ADT/StringSet.h"
 
 using llvm::StringRef;
@@ -34,7 +35,8 @@ public:
   void matchPieces();
   void copyPieces();
   llvm::Error updateVariables();
-  llvm::Error replaceKernel(const Kernel &kernel);
+  llvm::Error replaceKernels();
+  void replaceFigures();
   llvm::Error replaceMetadata();
 
 private:
@@ -45,7 +47,9 @@ private:
   bool isSame(size_t index) const;
   Piece copyOf(size_t index) const;
   size_t sectionFor(const Piece &piece);
+  std::set<size_t> sharedPieces() const;
   void makeRoom(size_t index, Piece &replacement);
+  void reorderSections();
 
   Program &program;
   const Program &edited;
@@ -57,6 +61,10 @@ private:
   std::map<size_t, size_t> counterparts;
   /// The first of the pieces that `program` gains.
   size_t firstCopy = program.pieces.size();
+  /// From each kernel that outgrew its place to the padding that takes it.
+  llvm::MapVector<size_t, size_t> moved;
+  /// The kernels whose code was replaced.
+  llvm::StringSet<> replaced;
 };
 
 } // namespace
@@ -312,15 +320,14 @@ void Grafter::makeRoom(size_t index, Piece &replacement) {
   replacement.section = old.section;
   replacement.fill = old.fill;
   replacement.padding = old.padding;
-  std::vector<size_t> &order = program.sections[old.section].pieces;
-  if (order.back() == index || replacement.size == old.size)
+  if (program.sections[old.section].pieces.back() == index ||
+      replacement.size == old.size)
     return;
   replacement.padding =
       paddingOf(replacement.size <= old.room ? old.room - replacement.size : 0);
   if (replacement.size <= old.room)
     return;
-  *llvm::find(order, index) = program.pieces.size();
-  order.push_back(index);
+  moved[index] = program.pieces.size();
   program.pieces.push_back({.section = old.section,
                             .alignment = old.alignment,
                             .fill = old.fill,
@@ -329,35 +336,59 @@ void Grafter::makeRoom(size_t index, Piece &replacement) {
                             .waveSize = old.waveSize});
 }
 
-llvm::Error Grafter::replaceKernel(const Kernel &kernel) {
-  Kernel &old = *kernels[kernel.name];
-  size_t index = old.entry.piece;
-  bool isShared = llvm::count_if(program.kernels, [&](const Kernel &other) {
-                    return other.entry == old.entry;
-                  }) > 1;
-  for (auto [other, piece] : llvm::enumerate(program.pieces))
-    for (const auto &[offset, reference] : piece.references)
-      isShared |= other != index && reference.target &&
-                  reference.target->piece == index &&
-                  reference.target->offset != 0;
-  if (isShared && !isSame(kernel.entry.piece))
-    return fail("other kernels run code that is inside kernel '{0}'; patch "
-                "with all of the image's kernels",
-                kernel.name);
-  old.descriptor = kernel.descriptor;
-  if (isShared)
-    return llvm::Error::success();
-  Piece replacement = copyOf(kernel.entry.piece);
-  makeRoom(index, replacement);
-  program.pieces[index] = std::move(replacement);
+void Grafter::reorderSections() {
+  for (Section &section : program.sections)
+    for (size_t &index : section.pieces)
+      if (auto *found = moved.find(index); found != moved.end())
+        index = found->second;
+  for (size_t index : llvm::make_first_range(moved))
+    program.sections[program.pieces[index].section].pieces.push_back(index);
+}
 
+/// The pieces that several kernels start in, or that other code jumps into.
+std::set<size_t> Grafter::sharedPieces() const {
+  std::set<size_t> shared;
+  std::set<Place> entries;
+  for (const Kernel &kernel : program.kernels)
+    if (!entries.insert(kernel.entry).second)
+      shared.insert(kernel.entry.piece);
+  for (auto [index, piece] : llvm::enumerate(program.pieces))
+    for (const auto &[offset, reference] : piece.references)
+      if (reference.target && reference.target->piece != index &&
+          reference.target->offset != 0)
+        shared.insert(reference.target->piece);
+  return shared;
+}
+
+llvm::Error Grafter::replaceKernels() {
+  std::set<size_t> shared = sharedPieces();
+  for (const Kernel &kernel : edited.kernels) {
+    Kernel &old = *kernels[kernel.name];
+    size_t index = old.entry.piece;
+    if (shared.contains(index) && !isSame(kernel.entry.piece))
+      return fail("other kernels run code that is inside kernel '{0}'; patch "
+                  "with all of the image's kernels",
+                  kernel.name);
+    old.descriptor = kernel.descriptor;
+    if (shared.contains(index))
+      continue;
+    Piece replacement = copyOf(kernel.entry.piece);
+    makeRoom(index, replacement);
+    program.pieces[index] = std::move(replacement);
+    replaced.insert(kernel.name);
+  }
+  reorderSections();
+  return llvm::Error::success();
+}
+
+/// LLVM leaves figures of each kernel as symbols, such as NAME.num_vgpr.
+void Grafter::replaceFigures() {
   auto isFigure = [&](const Symbol &symbol) {
-    return StringRef(symbol.name).rsplit('.').first == kernel.name;
+    return replaced.contains(StringRef(symbol.name).rsplit('.').first);
   };
   std::erase_if(program.absoluteSymbols, isFigure);
   llvm::copy_if(edited.absoluteSymbols,
                 std::back_inserter(program.absoluteSymbols), isFigure);
-  return llvm::Error::success();
 }
 
 llvm::Error Grafter::replaceMetadata() {
@@ -365,11 +396,13 @@ llvm::Error Grafter::replaceMetadata() {
   llvm::msgpack::ArrayDocNode *replacements = edited.kernelMetadata();
   if (!entries || !replacements)
     return llvm::Error::success();
+  llvm::StringMap<llvm::msgpack::DocNode *> bySymbol;
+  for (llvm::msgpack::DocNode &replacement : *replacements)
+    bySymbol[MetadataNode(replacement)[".symbol"].string()] = &replacement;
   for (llvm::msgpack::DocNode &entry : *entries)
-    for (llvm::msgpack::DocNode &replacement : *replacements)
-      if (MetadataNode(entry)[".symbol"].string() ==
-          MetadataNode(replacement)[".symbol"].string())
-        entry = replacement;
+    if (auto *replacement =
+            bySymbol.lookup(MetadataNode(entry)[".symbol"].string()))
+      entry = *replacement;
   // Code has the numbers of its formats built in.
   auto formats = [](const Program &one) {
     std::set<StringRef> strings;
@@ -392,8 +425,8 @@ llvm::Error graftKernels(Program &program, const Program &edited) {
   grafter.matchPieces();
   grafter.copyPieces();
   KILN_TRY(grafter.updateVariables());
-  for (const Kernel &kernel : edited.kernels)
-    KILN_TRY(grafter.replaceKernel(kernel));
+  KILN_TRY(grafter.replaceKernels());
+  grafter.replaceFigures();
   return grafter.replaceMetadata();
 }
 
