@@ -58,6 +58,10 @@ readDescriptor(const Elf &elf, const AmdFamily &family, StringRef symbol) {
     descriptor.sgprs = (sgprBlocks + 1) * 8;
   if (family.accumulators == Accumulators::SharedFile)
     descriptor.accumulatorOffset = (accumulatorBlocks + 1) * 4;
+  unsigned barrierGroups = AMDHSA_BITS_GET(
+      raw.compute_pgm_rsrc3, COMPUTE_PGM_RSRC3_GFX125_NAMED_BAR_CNT);
+  if (family.namedBarriersPerComputeUnit)
+    descriptor.namedBarriers = barrierGroups * 4;
   return descriptor;
 }
 
@@ -119,16 +123,20 @@ static Demand demandOf(const KernelReport &report,
   uint64_t leastSgprs = descriptor.sgprs ? descriptor.sgprs - 7 : 0;
   return {.registers = static_cast<unsigned>(std::min<uint64_t>(
               report.registers.value_or(0), descriptor.vgprs)),
+          .sgprs = static_cast<unsigned>(std::min<uint64_t>(
+              report.sgprs.value_or(leastSgprs), descriptor.sgprs)),
           .reservedRegisters = descriptor.vgprs,
-          .sgprs = static_cast<unsigned>(std::clamp<uint64_t>(
-              report.sgprs.value_or(0), leastSgprs, descriptor.sgprs)),
+          .reservedSgprs = static_cast<unsigned>(leastSgprs),
           .sharedBytes = descriptor.sharedBytes,
+          .barriers = descriptor.namedBarriers,
           .waveSize = descriptor.waveSize,
           .wgpMode = descriptor.wgpMode};
 }
 
 static void addLaunchMetadata(ImageKernel &kernel, KernelMetadata &metadata) {
   constexpr uint64_t largestBlock = 1024;
+  if (metadata.name != kernel.report.name)
+    kernel.report.alias = kernel.signature.alias = metadata.name;
   if (metadata.maxBlockSize > 0U && metadata.maxBlockSize <= largestBlock)
     kernel.report.maxBlockSize = metadata.maxBlockSize;
   std::array<uint32_t, 3> block = {};

@@ -23,6 +23,8 @@ struct KernelDescriptor {
   unsigned sgprs;
   /// Where AGPRs start in a shared register file, else 0.
   unsigned accumulatorOffset;
+  /// Whole groups of four.
+  unsigned namedBarriers;
 };
 
 llvm::Expected<Target> codeObjectTarget(const Elf &elf);

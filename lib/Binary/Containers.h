@@ -53,6 +53,8 @@ struct ContainerEntry {
   std::string targetId;
   Format format = Format::Unknown;
   bool isOpenMp = false;
+  /// PTX that is to be compiled for a device link, as nvcc's -rdc leaves it.
+  bool isRelocatablePtx = false;
   /// Why it cannot be read; empty if it can.
   std::string problem;
 };

@@ -1,5 +1,7 @@
 #include "Binary/Cubin.h"
 
+#include "Binary/CubinStack.h"
+
 #include "llvm/Support/Endian.h"
 
 #include <map>
@@ -14,6 +16,7 @@ namespace {
 enum Attribute : uint8_t {
   MaxThreads = 0x05,
   RequiredThreads = 0x10,
+  FrameSize = 0x11,
   MinStackSize = 0x12,
   Parameter = 0x17,
   RegisterCount = 0x2F,
@@ -80,6 +83,26 @@ llvm::Expected<Target> cubinTarget(const Elf &elf) {
   return Target::parse(chip);
 }
 
+CubinLinkage cubinLinkage(const Elf &elf) {
+  uint16_t type = elf.file.getHeader().e_type;
+  if (type == llvm::ELF::ET_REL)
+    return CubinLinkage::Relocatable;
+  return type == llvm::ELF::ET_LOPROC ? CubinLinkage::Extensible
+                                      : CubinLinkage::Linked;
+}
+
+std::optional<llvm::VersionTuple> cubinRelease(const Elf &elf) {
+  const auto &header = elf.file.getHeader();
+  if (header.e_ident[llvm::ELF::EI_OSABI] == llvm::ELF::ELFOSABI_CUDA)
+    return llvm::VersionTuple(header.e_version / 10, header.e_version % 10);
+  const Elf::Section *tool = elf.findSection(".note.nv.tkinfo");
+  llvm::VersionTuple release;
+  if (!tool ||
+      release.tryParse(tool->bytes.split(", release ").second.split(',').first))
+    return std::nullopt;
+  return release;
+}
+
 static void addLaunchRecords(ImageKernel &kernel, Demand &demand,
                              llvm::ArrayRef<Record> records, Detail detail) {
   std::map<uint16_t, KernelArgument> arguments;
@@ -128,6 +151,19 @@ static Figure registersInHeader(const Elf &elf, const Target &target,
   return count ? Figure(count) : std::nullopt;
 }
 
+/// `stated` is for the kernel with its callees, and `frame` for it alone.
+static void addStack(KernelReport &report, const Elf::Symbol &kernel,
+                     Figure stated, Figure frame,
+                     const std::optional<CubinStacks> &stacks) {
+  // NVIDIA's tools write this where they see that they cannot know.
+  constexpr uint32_t unbounded = UINT32_MAX;
+  report.stackBytes = stated == unbounded ? frame : std::max(stated, frame);
+  if (stated == unbounded)
+    report.dynamicStack = true;
+  else if (stated && stacks)
+    report.dynamicStack = stacks->canOutgrow(kernel, *stated);
+}
+
 llvm::Expected<Image> readCubin(const Elf &elf, Detail detail) {
   constexpr uint8_t isEntry = 0x10;
   Image image;
@@ -139,6 +175,10 @@ llvm::Expected<Image> readCubin(const Elf &elf, Detail detail) {
   };
   for (const Record &record : common)
     bySymbol[keyOf(record.word(0), record.attribute)] = record.word(1);
+  bool isUnlinked = cubinLinkage(elf) != CubinLinkage::Linked;
+  std::optional<CubinStacks> stacks;
+  if (!isUnlinked && image.target.nvidia->sm >= 70)
+    stacks.emplace(elf, image.target.nvidia->sm);
 
   for (auto [index, symbol] : llvm::enumerate(elf.symbols)) {
     if (symbol.entry->getType() != llvm::ELF::STT_FUNC ||
@@ -146,17 +186,16 @@ llvm::Expected<Image> readCubin(const Elf &elf, Detail detail) {
       continue;
     auto figure = [&](Attribute attribute) -> Figure {
       auto found = bySymbol.find(keyOf(index, attribute));
-      if (found == bySymbol.end() || found->second == UINT32_MAX)
-        return std::nullopt;
-      return found->second;
+      return found == bySymbol.end() ? std::nullopt : Figure(found->second);
     };
     ImageKernel &kernel = image.kernels.emplace_back();
     KernelReport &report = kernel.report;
     report.name = kernel.signature.name = symbol.name;
+    report.isUnlinked = isUnlinked;
     report.registers = figure(RegisterCount);
-    if (!report.registers)
+    if (report.registers.value_or(UINT32_MAX) == UINT32_MAX)
       report.registers = registersInHeader(elf, image.target, symbol);
-    report.stackBytes = figure(MinStackSize);
+    addStack(report, symbol, figure(MinStackSize), figure(FrameSize), stacks);
     report.codeBytes = symbol.entry->st_size;
     report.waveSize = 32;
     Demand demand{

@@ -4,6 +4,7 @@
 #include "Binary/ByteReader.h"
 #include "Binary/ByteWriter.h"
 #include "Binary/ContainerFormats.h"
+#include "Binary/Elf.h"
 #include "Binary/Packages.h"
 #include "Binary/Ptx.h"
 
@@ -22,10 +23,11 @@ enum Field : uint8_t {
   HeaderSize = 4,
   PaddedSize = 8,
   CompressedSize = 16,
-  OptionsOffset = 20,
+  RecordOffset = 20,
   MinorVersion = 24,
   MajorVersion = 26,
   Sm = 28,
+  NameOffset = 32,
   Flags = 40,
   RawSize = 56,
 };
@@ -41,11 +43,59 @@ constexpr uint64_t lz4 = 0x2000;
 constexpr uint64_t zstd = 0x8000;
 constexpr uint64_t suffixA = 0x100000;
 constexpr uint64_t suffixF = 0x200000;
+/// Set on cubins from sm_100 on, which have a compatibility record.
+constexpr uint64_t blackwellCubin = 0x1000000;
 
 static uint64_t entryFlags(const Target &target, bool compressed) {
   return linux64Bit | (compressed ? zstd : 0) |
          (target.suffix == 'a' ? suffixA : 0) |
          (target.suffix == 'f' ? suffixF : 0);
+}
+
+// A header may end in a record: its offset and size, then its bytes. For PTX
+// that is ptxas's options, with a zero after them. For a cubin it is a copy of
+// its section .nv.compat, with a zero before it that the size does not count.
+
+static bool isOfPtx(StringRef header) {
+  return fieldAt<uint16_t>(header, Kind) == 1;
+}
+
+static StringRef recordOf(StringRef header) {
+  auto at = fieldAt<uint32_t>(header, RecordOffset);
+  if (at < commonHeaderSize || at > header.size() - 8)
+    return "";
+  return header.substr(fieldAt<uint32_t>(header, at) +
+                           (isOfPtx(header) ? 0ULL : 1ULL),
+                       fieldAt<uint32_t>(header, at + 4));
+}
+
+/// Takes the place of the record that `header` has, if any.
+static void setRecord(std::string &header, StringRef record) {
+  auto old = fieldAt<uint32_t>(header, RecordOffset);
+  // Only the name of the source file, which comes before it, has to stay.
+  if (old >= commonHeaderSize && old > fieldAt<uint32_t>(header, NameOffset))
+    header.resize(std::min<size_t>(old, header.size()));
+  ByteWriter out{std::move(header)};
+  out.padTo(8);
+  write32le(&out.bytes[RecordOffset], out.bytes.size());
+  out.put<uint32_t>(out.bytes.size() + 8);
+  out.put<uint32_t>(record.size());
+  out.bytes += isOfPtx(out.bytes) ? record.str() + '\0' : '\0' + record.str();
+  out.padTo(8);
+  write32le(&out.bytes[HeaderSize], out.bytes.size());
+  header = std::move(out.bytes);
+}
+
+/// The record has the features that the cubin uses, so an edit can change it.
+static void updateCompatibility(std::string &header, StringRef cubin) {
+  if (fieldAt<uint32_t>(header, Sm) < 100)
+    return;
+  write64le(&header[Flags], fieldAt<uint64_t>(header, Flags) | blackwellCubin);
+  auto elf = llvm::expectedToOptional(Elf::read(cubin));
+  const Elf::Section *section = elf ? elf->findSection(".nv.compat") : nullptr;
+  if (StringRef record = section ? section->bytes : "";
+      record != recordOf(header))
+    setRecord(header, record);
 }
 
 /// `header`, with what depends on the image brought up to date, then the image.
@@ -59,6 +109,7 @@ static std::string fillEntry(std::string header, Format format, StringRef image,
     payload.bytes += '\0';
   } else {
     write16le(&header[MinorVersion], image[llvm::ELF::EI_ABIVERSION]);
+    updateCompatibility(header, image);
   }
   payload.padTo(8);
   if (compression != Compression::None) {
@@ -73,18 +124,15 @@ static std::string fillEntry(std::string header, Format format, StringRef image,
 
 static std::string writeEntry(const PackedImage &image, bool compressed) {
   bool isPtx = image.code.format == Format::Ptx;
-  // PTX has the offset and size of its ptxas options too, then their text.
-  std::string header(commonHeaderSize + (isPtx ? 16 : 0), '\0');
+  std::string header(commonHeaderSize, '\0');
   write16le(&header[Kind], isPtx ? 1 : 2);
   write16le(&header[HeaderVersion], 0x0101);
   write32le(&header[HeaderSize], header.size());
   write16le(&header[MajorVersion], 1);
   write32le(&header[Sm], image.target.nvidia->sm);
   write64le(&header[Flags], entryFlags(image.target, compressed));
-  if (isPtx) {
-    write32le(&header[OptionsOffset], commonHeaderSize);
-    write32le(&header[commonHeaderSize], commonHeaderSize + 8);
-  }
+  if (isPtx)
+    setRecord(header, "");
   return fillEntry(std::move(header), image.code.format, image.code.bytes.str(),
                    compressed ? Compression::Zstd : Compression::None);
 }
@@ -112,6 +160,9 @@ static llvm::Error readEntry(StringRef fatbin, uint64_t &at,
   auto flags = fieldAt<uint64_t>(header, Flags);
   entry.targetId = text("sm_{0}{1}", fieldAt<uint32_t>(header, Sm),
                         flags & suffixA ? "a" : (flags & suffixF ? "f" : ""));
+  entry.isRelocatablePtx =
+      kind == 1 &&
+      recordOf(fatbin.substr(at, entry.headerSize)).contains("--compile-only");
   if (kind == 1 || kind == 2)
     entry.format = kind == 1 ? Format::Ptx : Format::Cubin;
   entry.offset = at + entry.headerSize;

@@ -97,6 +97,10 @@ std::string whyUnfitVersion(const Artifact &image, unsigned newestVersion) {
   return "";
 }
 
+bool isAmdSpirv(const FoundImage &image) {
+  return image.targetId == "amdgcnspirv";
+}
+
 std::string whyUnfit(const FoundImage &image, const Target &device,
                      unsigned newestVersion) {
   std::string version = whyUnfitVersion(
@@ -105,6 +109,8 @@ std::string whyUnfit(const FoundImage &image, const Target &device,
   if (image.format == Format::LlvmBitcode && image.place.container &&
       (image.targetId.empty() || image.targetId == "generic") &&
       image.place.entry().id == vendorTriple(device.vendor()))
+    return "";
+  if (isAmdSpirv(image) && device.amd)
     return "";
   if (!image.target && image.targetId.empty())
     return version.empty() ? "its target is not known" : version;
@@ -120,7 +126,7 @@ static unsigned preference(const FoundImage &image, const Target &device) {
     return 0;
   const Target &code = *image.target;
   if (code.amd)
-    return code.amd == device.amd ? 1 : 0;
+    return code.amd == device.amd ? 2 : 1;
   if (code.nvidia == device.nvidia)
     return code.suffix == device.suffix ? 3000 : 2000;
   return code.nvidia->sm + (image.format == Format::Cubin ? 1000 : 0);

@@ -11,6 +11,9 @@ constexpr unsigned newestCodeObjectVersion = 6;
 /// `device` leaves open fits either setting.
 std::string whyUnfit(const Target &code, Format format, const Target &device);
 
+/// HIP compiles such an image for any AMD chip that has no code of its own.
+bool isAmdSpirv(const FoundImage &image);
+
 /// Also checks the code object version against `newestVersion`, unless the
 /// image is compressed: then ask `whyUnfitVersion` once it is loaded.
 std::string whyUnfit(const FoundImage &image, const Target &device,

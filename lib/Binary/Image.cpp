@@ -58,8 +58,11 @@ std::vector<KernelReport> reportKernels(const Image &image,
             .value_or(report.maxBlockSize.value_or(defaultBlockSize));
     demand.sharedBytes += options.integer(Option::DynamicShared).value_or(0);
     report.occupancy = computeOccupancy(image.target, demand);
-    if (report.occupancy->limitedByReservation)
+    if (report.occupancy->limitedByReservedRegisters)
       report.registers = demand.reservedRegisters;
+    // The step would start from figures that the link may change.
+    if (report.isUnlinked)
+      report.occupancy->nextStep.clear();
   }
   return reports;
 }

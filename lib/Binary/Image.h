@@ -28,6 +28,12 @@ struct KernelSignature {
   std::vector<KernelArgument> arguments;
   /// The block size that it declares.
   std::optional<std::array<uint32_t, 3>> block;
+  /// `block` is PTX's `.maxntid`, so a launch may have fewer threads.
+  bool blockIsLimit = false;
+  /// As in `KernelReport`.
+  std::string alias;
+
+  const std::string &launchName() const { return alias.empty() ? name : alias; }
 };
 
 struct ImageKernel {

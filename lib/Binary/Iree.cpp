@@ -35,7 +35,7 @@ std::string writeIreeRocm(const IreeModule &module) {
   std::vector<std::string> names;
   std::vector<BlockSize> blocks;
   for (const KernelSignature &kernel : module.kernels) {
-    names.push_back(kernel.name);
+    names.push_back(kernel.launchName());
     blocks.push_back(kernel.block.value_or(BlockSize()));
   }
   auto image = createString(builder, module.image.str());
@@ -58,30 +58,52 @@ bool followsIreeConvention(const KernelSignature &kernel) {
   });
 }
 
+static uint64_t countConstants(const KernelSignature &kernel) {
+  uint64_t constants = 0;
+  for (const KernelArgument &argument : kernel.arguments)
+    if (!argument.isPointer)
+      constants += llvm::divideCeil(argument.size, sizeof(uint32_t));
+  return constants;
+}
+
+llvm::Error checkIreeLimits(const KernelSignature &kernel) {
+  // IREE_HAL_{CUDA,HIP}_MAX_DISPATCH_{BINDING,CONSTANT}_COUNT.
+  constexpr int mostBindings = 16;
+  constexpr uint64_t mostConstants = 64;
+  auto bindings =
+      std::ranges::count_if(kernel.arguments, &KernelArgument::isPointer);
+  if (bindings > mostBindings)
+    return fail("kernel '{0}' has {1} pointer arguments, but IREE's runtime "
+                "takes at most {2} bindings",
+                kernel.name, bindings, mostBindings);
+  if (uint64_t constants = countConstants(kernel); constants > mostConstants)
+    return fail("kernel '{0}' has {1} words of other arguments than pointers, "
+                "but IREE's runtime takes at most {2} constants",
+                kernel.name, constants, mostConstants);
+  return llvm::Error::success();
+}
+
 static Table createExport(FlatBufferBuilder &builder, uint32_t moduleOrdinal,
-                          const KernelSignature &kernel) {
+                          const KernelSignature &kernel,
+                          uint32_t dynamicSharedBytes) {
   constexpr uint64_t readOnlyFlag = 1;
   // A kernel cannot tell whether its caller uses a binding table. This allows
   // it, as IREE does for all but constants and variables.
   constexpr uint64_t indirectFlag = 2;
   std::vector<uint64_t> bindings;
-  uint32_t constants = 0;
-  for (const KernelArgument &argument : kernel.arguments) {
+  for (const KernelArgument &argument : kernel.arguments)
     if (argument.isPointer)
       bindings.push_back(indirectFlag |
                          (argument.isReadOnly ? readOnlyFlag : 0));
-    else
-      constants += llvm::divideCeil(argument.size, sizeof(uint32_t));
-  }
-  auto name = createString(builder, kernel.name);
+  auto name = createString(builder, kernel.launchName());
   auto bindingFlags = builder.CreateVector(bindings);
   BlockSize block = kernel.block.value_or(BlockSize());
   auto start = builder.StartTable();
   builder.AddElement<uint32_t>(field(0), moduleOrdinal, 0);
   builder.AddOffset(field(1), name);
   builder.AddStruct(field(2), &block);
-  // Field 3 is dynamic shared memory, which a kernel does not declare.
-  builder.AddElement<uint32_t>(field(4), constants, 0);
+  builder.AddElement<uint32_t>(field(3), dynamicSharedBytes, 0);
+  builder.AddElement<uint32_t>(field(4), countConstants(kernel), 0);
   builder.AddOffset(field(5), bindingFlags);
   return builder.EndTable(start);
 }
@@ -93,8 +115,8 @@ std::string writeIreeExecutable(llvm::StringRef identifier,
   std::vector<Table> moduleTables;
   for (const IreeModule &module : modules) {
     for (const KernelSignature &kernel : module.kernels)
-      exportTables.push_back(
-          createExport(builder, moduleTables.size(), kernel));
+      exportTables.push_back(createExport(builder, moduleTables.size(), kernel,
+                                          module.dynamicSharedBytes));
     auto image = createString(builder, module.image.str());
     auto start = builder.StartTable();
     builder.AddOffset(field(0), image);
@@ -164,7 +186,9 @@ llvm::Expected<Container> readIree(const Blob &bytes) {
   };
   KILN_ASSIGN(uint64_t root, follow(all, hasIreeHeader(all) ? headerSize : 0));
   if (all.substr(4, 4) == "ROCM") {
-    KILN_TRY(addImage(root, 2));
+    // In October 2023, sizes of shared memory took field 2 from the code.
+    bool hasMoved = !llvm::errorToBool(followField(all, root, 3).takeError());
+    KILN_TRY(addImage(root, hasMoved ? 3 : 2));
     return executable;
   }
   KILN_ASSIGN(uint64_t modules, followField(all, root, 1));

@@ -10,6 +10,8 @@ struct IreeModule {
   Blob image;
   /// Each must have its `block`.
   std::vector<KernelSignature> kernels;
+  /// For every launch. Only "CDA1" may have any.
+  uint32_t dynamicSharedBytes = 0;
 };
 
 /// The original format, "ROCM".
@@ -21,5 +23,9 @@ std::string writeIreeExecutable(llvm::StringRef identifier,
 
 /// IREE passes a pointer for each binding, then 32-bit constants.
 bool followsIreeConvention(const KernelSignature &kernel);
+
+/// Fails if IREE's HIP and CUDA runtimes would refuse an executable for having
+/// this kernel.
+llvm::Error checkIreeLimits(const KernelSignature &kernel);
 
 } // namespace kiln

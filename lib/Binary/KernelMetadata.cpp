@@ -123,6 +123,8 @@ static KernelMetadata readKernel(Cursor &cursor, Detail detail) {
       *figure = cursor.integer();
     else if (key == ".symbol")
       kernel.symbol = cursor.string();
+    else if (key == ".name")
+      kernel.name = cursor.string();
     else if (key == ".uses_dynamic_stack")
       kernel.dynamicStack = cursor.boolean();
     else if (key == ".reqd_workgroup_size")

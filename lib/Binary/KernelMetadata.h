@@ -8,6 +8,7 @@ namespace kiln {
 
 struct KernelMetadata {
   llvm::StringRef symbol;
+  llvm::StringRef name;
   Figure vgprs, agprs, sgprs, spilledVgprs, spilledSgprs, maxBlockSize;
   std::optional<bool> dynamicStack;
   std::array<uint64_t, 3> requiredBlock = {};

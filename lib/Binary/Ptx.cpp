@@ -112,9 +112,10 @@ std::vector<KernelSignature> ptxSignatures(StringRef ptx) {
     // Tuning directives come before the body; a declaration has none.
     for (; !next.empty() && next != "{" && next != ";" && next != ".pragma";
          next = takePtxToken(ptx))
-      // MLIR and IREE write a known block size as the maximum.
-      if (next == ".reqntid" || next == ".maxntid")
+      if (next == ".reqntid" || (next == ".maxntid" && !signature.block)) {
         signature.block = takeBlockSize(ptx);
+        signature.blockIsLimit = next == ".maxntid";
+      }
     if (next != ";")
       signatures.push_back(std::move(signature));
   }

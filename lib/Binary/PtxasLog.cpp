@@ -40,6 +40,9 @@ std::vector<Diagnostic> ptxasDiagnostics(StringRef log) {
   for (StringRef line : llvm::split(log, '\n')) {
     auto [head, message] = line.split(" : ");
     StringRef kind = head.rtrim().rsplit(' ').second;
+    // ptxas files these among its statistics.
+    if (kind == "info" && message.contains("Potential Performance Loss"))
+      kind = "warning";
     if (!head.starts_with("ptxas") ||
         (kind != "warning" && kind != "error" && kind != "fatal") ||
         message.contains("aborted due to errors"))

@@ -8,7 +8,8 @@ namespace kiln {
 void addSpillsFromLog(llvm::StringRef log,
                       llvm::MutableArrayRef<KernelReport> kernels);
 
-/// The warnings and errors of a ptxas log. Lines refer to the PTX.
+/// The warnings and errors of a ptxas log; a notice of lost performance is a
+/// warning. Lines refer to the PTX.
 std::vector<Diagnostic> ptxasDiagnostics(llvm::StringRef log);
 
 } // namespace kiln

@@ -2,21 +2,25 @@
 
 #include "Support/Text.h"
 
+#include "llvm/ADT/DenseMap.h"
 #include "llvm/ADT/StringExtras.h"
 
 namespace kiln {
 
-static const KernelSignature *
-findKernel(llvm::ArrayRef<KernelSignature> signatures, llvm::StringRef name) {
-  const auto *found = llvm::find_if(
-      signatures, [&](const auto &kernel) { return kernel.name == name; });
-  return found == signatures.end() ? nullptr : found;
+using KernelsByName = llvm::DenseMap<llvm::StringRef, const KernelSignature *>;
+
+static KernelsByName byName(llvm::ArrayRef<KernelSignature> signatures) {
+  KernelsByName kernels;
+  for (const KernelSignature &kernel : signatures)
+    kernels.try_emplace(kernel.name, &kernel);
+  return kernels;
 }
 
 bool shareAKernel(llvm::ArrayRef<KernelSignature> original,
                   llvm::ArrayRef<KernelSignature> replacement) {
+  KernelsByName replacing = byName(replacement);
   return llvm::any_of(original, [&](const KernelSignature &kernel) {
-    return findKernel(replacement, kernel.name) != nullptr;
+    return replacing.contains(kernel.name);
   });
 }
 
@@ -40,9 +44,10 @@ static std::string describeChange(const KernelSignature &before,
 
 llvm::Error checkKeepsKernels(llvm::ArrayRef<KernelSignature> original,
                               llvm::ArrayRef<KernelSignature> replacement) {
+  KernelsByName replacing = byName(replacement);
   std::vector<std::string> lost;
   for (const KernelSignature &before : original) {
-    const KernelSignature *after = findKernel(replacement, before.name);
+    const KernelSignature *after = replacing.lookup(before.name);
     if (!after)
       lost.push_back("'" + before.name + "'");
     else if (after->arguments != before.arguments)
@@ -50,12 +55,19 @@ llvm::Error checkKeepsKernels(llvm::ArrayRef<KernelSignature> original,
                                    "kernel '{0}': {1}",
                                    before.name, describeChange(before, *after)),
                    .anchors = {"@" + before.name, before.name}});
+    else if (after->launchName() != before.launchName())
+      return fail({.message = text("the replacement changes the .name by which "
+                                   "HIP finds kernel '{0}' from '{1}' to '{2}'",
+                                   before.name, before.launchName(),
+                                   after->launchName()),
+                   .anchors = {".name"}});
   }
   if (lost.empty())
     return llvm::Error::success();
+  KernelsByName known = byName(original);
   std::vector<std::string> added;
   for (const KernelSignature &after : replacement)
-    if (!findKernel(original, after.name))
+    if (!known.contains(after.name))
       added.push_back("'" + after.name + "'");
   return fail("the replacement lacks the kernel{0} {1}{2}",
               lost.size() == 1 ? "" : "s", listWith("and", lost),

@@ -20,8 +20,9 @@ struct Pairing {
 } // namespace
 
 static bool hasKernel(const Built &built, llvm::StringRef name) {
-  return llvm::any_of(built.outcome.report.kernels,
-                      [&](const auto &kernel) { return kernel.name == name; });
+  return llvm::any_of(built.outcome.report.kernels, [&](const auto &kernel) {
+    return kernel.launchName() == name;
+  });
 }
 
 static std::string hashOf(const Built &built) {

@@ -72,6 +72,15 @@ static void warnIfRuntimeIsTooOld(const Contents &contents, StringRef library) {
           StringRef(real).rsplit(".so.").second.split('-').first) ||
       version >= llvm::VersionTuple(6, 3))
     return;
+  if (version < llvm::VersionTuple(6, 2) &&
+      contents.context.options.flag(Option::Compress) &&
+      llvm::any_of(
+          contents.device,
+          [](const Built &built) { return built.unit.target.amd; }))
+    contents.result.warn(
+        text("{0} is HIP {1}, which cannot read compressed bundles; run the "
+             "program with ROCm 6.2 or later, or leave out --compress",
+             library, version.getAsString()));
   for (const Built &built : contents.device) {
     auto elf = llvm::expectedToOptional(
         Elf::read(built.product(Stage::Binary)->bytes.str()));

@@ -5,6 +5,24 @@
 
 namespace kiln {
 
+/// MLIR and IREE write a known block size as PTX's maximum, so that stands,
+/// with its shape, unless `--block-size` asks for fewer threads.
+static void applyBlockSizeToLimit(KernelSignature &kernel, const Unit &unit,
+                                  Result &result) {
+  std::optional<uint64_t> threads = unit.options.integer(Option::BlockSize);
+  if (!threads || !kernel.block || !kernel.blockIsLimit)
+    return;
+  auto [x, y, z] = *kernel.block;
+  uint64_t most = llvm::SaturatingMultiply<uint64_t>(uint64_t(x) * y, z);
+  if (*threads < most)
+    kernel.block = {static_cast<uint32_t>(*threads), 1, 1};
+  else if (*threads > most)
+    result.warn(text("'{0}' takes at most {1} threads, so it gets those and "
+                     "not the {2} of --block-size",
+                     kernel.name, most, *threads),
+                unit.source.name);
+}
+
 static llvm::Error settleBlock(KernelSignature &kernel, const Built &built) {
   const Unit &unit = built.unit;
   if (auto threads = unit.options.integer(Option::BlockSize);
@@ -35,7 +53,29 @@ static llvm::Error settleBlock(KernelSignature &kernel, const Built &built) {
   return fail(std::move(diagnostic));
 }
 
-static llvm::Expected<IreeModule> moduleOf(const Built &built) {
+static llvm::Error settleSharedMemory(IreeModule &module, const Unit &unit,
+                                      Result &result) {
+  std::optional<uint64_t> bytes = unit.options.integer(Option::DynamicShared);
+  if (unit.target.amd) {
+    // IREE's HIP runtime refuses an executable that asks for any.
+    if (bytes > 0U)
+      result.warn("IREE launches AMD kernels without dynamic shared memory, so "
+                  "--dynamic-shared changes only the report",
+                  unit.source.name);
+    return llvm::Error::success();
+  }
+  if (!bytes && module.image.str().contains(".extern .shared"))
+    result.warn("the code declares dynamic shared memory, but IREE will launch "
+                "it with none; give the size with --dynamic-shared",
+                unit.source.name);
+  if (bytes > UINT32_MAX)
+    return fail("an IREE executable cannot ask for {0} of --dynamic-shared",
+                humanSize(bytes.value_or(0)));
+  module.dynamicSharedBytes = bytes.value_or(0);
+  return llvm::Error::success();
+}
+
+static llvm::Expected<IreeModule> moduleOf(const Built &built, Result &result) {
   IreeModule module;
   if (built.unit.target.nvidia) {
     module.image = built.product(Stage::Asm)->bytes;
@@ -45,8 +85,11 @@ static llvm::Expected<IreeModule> moduleOf(const Built &built) {
     KILN_ASSIGN(Image image, readImage(*built.product(Stage::Binary)));
     module.kernels = signaturesOf(image);
   }
-  for (KernelSignature &kernel : module.kernels)
+  for (KernelSignature &kernel : module.kernels) {
+    applyBlockSizeToLimit(kernel, built.unit, result);
     KILN_TRY(settleBlock(kernel, built));
+  }
+  KILN_TRY(settleSharedMemory(module, built.unit, result));
   return module;
 }
 
@@ -54,7 +97,7 @@ llvm::Expected<Blob> packageIreeRocm(const Contents &contents) {
   if (contents.device.size() > 1)
     return fail("iree-rocm holds one module for one target, but there are {0}",
                 contents.device.size());
-  KILN_ASSIGN(IreeModule module, moduleOf(contents.device[0]));
+  KILN_ASSIGN(IreeModule module, moduleOf(contents.device[0], contents.result));
   return Blob(writeIreeRocm(module));
 }
 
@@ -66,14 +109,16 @@ llvm::Expected<Blob> packageIree(const Contents &contents) {
       return fail("an IREE executable is for one target, but both {0} and {1} "
                   "are built",
                   target.id(), built.unit.target.id());
-    KILN_ASSIGN(modules.emplace_back(), moduleOf(built));
-    for (const KernelSignature &kernel : modules.back().kernels)
+    KILN_ASSIGN(modules.emplace_back(), moduleOf(built, contents.result));
+    for (const KernelSignature &kernel : modules.back().kernels) {
+      KILN_TRY(inFile(built.unit.source.name, checkIreeLimits(kernel)));
       if (!followsIreeConvention(kernel))
         contents.result.warn(
             text("IREE passes pointers and then 32-bit constants, so it cannot "
                  "launch '{0}' with the arguments that it has",
                  kernel.name),
             built.unit.source.name);
+    }
   }
   return Blob(writeIreeExecutable(target.amd ? "HIP1" : "CDA1", modules));
 }

@@ -1,5 +1,6 @@
 #include "Driver/Limits.h"
 
+#include "Job/Summary.h"
 #include "Support/Demangle.h"
 
 #include "llvm/ADT/DenseSet.h"
@@ -12,13 +13,15 @@ static void checkKernel(const Options &options, const ModuleReport &module,
                         std::vector<Diagnostic> &exceeded) {
   auto check = [&](Option option, bool known, bool within,
                    const std::string &finding, llvm::StringRef whyUnknown) {
-    if (!options.has(option) || (known && within))
+    // The link only adds, so an unlinked kernel can break a limit, but not
+    // keep to it.
+    if (!options.has(option) || (known && within && !kernel.isUnlinked))
       return;
     std::string subject =
         text("kernel '{0}' for {1}", demangled(kernel.name), module.target);
     std::string limit =
         text("--{0} {1}", infoOf(option).key, options.text(option));
-    if (known)
+    if (known && !within)
       exceeded.push_back({.message = text("{0} {1}, which breaks {2}", subject,
                                           finding, limit)});
     else
@@ -28,6 +31,8 @@ static void checkKernel(const Options &options, const ModuleReport &module,
   llvm::StringRef whyUnknown = "the binary does not have that figure";
   if (!kernel.registers)
     whyUnknown = "figures come from a binary, and none was made";
+  else if (kernel.isUnlinked)
+    whyUnknown = unlinkedAdvice;
   else if (module.vendor == Vendor::Nvidia)
     whyUnknown = "only ptxas's log tells spills, so compile it from PTX";
 
@@ -53,6 +58,7 @@ void checkLimits(const Options &options, Result &result) {
     if (module.format == Format::Cubin)
       for (const KernelReport &kernel : module.kernels)
         inCubins.insert(kernel.name);
+  LinkedKernels linked(result.report.modules);
   std::vector<Diagnostic> unknown;
   std::vector<Diagnostic> exceeded;
   for (const ModuleReport &module : result.report.modules) {
@@ -65,7 +71,8 @@ void checkLimits(const Options &options, Result &result) {
            .file = module.origin->file});
     // The PTX that a fatbin keeps for later chips is judged by its cubins.
     for (const KernelReport &kernel : module.kernels)
-      if (module.format != Format::Ptx || !inCubins.contains(kernel.name))
+      if ((module.format != Format::Ptx || !inCubins.contains(kernel.name)) &&
+          !linked.supersede(module, kernel))
         checkKernel(options, module, kernel, unknown, exceeded);
   }
   // In a library, thousands of kernels lack a figure for one reason.

@@ -8,6 +8,7 @@
 #include "Inspect/Pairing.h"
 #include "Inspect/Regressions.h"
 #include "Job/SavedReport.h"
+#include "Job/Summary.h"
 #include "Support/Demangle.h"
 #include "Support/LineDiff.h"
 #include "Support/Text.h"
@@ -117,6 +118,8 @@ static void compareFigures(const KernelReport &before,
   if (before.dynamicStack && after.dynamicStack &&
       before.dynamicStack != after.dynamicStack)
     change.changed.emplace_back("dynamic_stack");
+  if (before.isUnlinked != after.isUnlinked)
+    change.changed.emplace_back("unlinked");
   if (before.occupancy && after.occupancy &&
       before.occupancy->fraction() != after.occupancy->fraction())
     change.changed.emplace_back("occupancy");
@@ -194,6 +197,17 @@ static llvm::Error checkComparable(llvm::ArrayRef<Pair> pairs) {
   return llvm::Error::success();
 }
 
+static llvm::Error checkLinked(const Side &side) {
+  LinkedKernels linked(side.modules);
+  for (const ModuleReport &module : side.modules)
+    for (const KernelReport &kernel : module.kernels)
+      if (kernel.isUnlinked && !linked.supersede(module, kernel))
+        return failIn(side.listing.file,
+                      "--check cannot judge kernel '{0}' for {1}: {2}",
+                      demangled(kernel.name), module.target, unlinkedAdvice);
+  return llvm::Error::success();
+}
+
 static llvm::Error checkLaunch(const Options &options, const Side &side) {
   std::optional<uint64_t> size = options.integer(Option::BlockSize);
   for (const Function &function : side.functions)
@@ -242,6 +256,8 @@ llvm::Error compare(const Context &context, Result &result) {
   if (!context.options.flag(Option::Check))
     return llvm::Error::success();
   failOnRegressions(inputs[1].name, result);
+  for (const Side &side : sides)
+    KILN_TRY(checkLinked(side));
   return checkComparable(pairs);
 }
 

@@ -100,6 +100,7 @@ static void writeRow(OStream &json, size_t module, const KernelReport &kernel,
         kernel.codeBytes, kernel.waveSize, kernel.maxBlockSize})
     json.value(figure);
   json.value(kernel.dynamicStack == true ? 1 : 0);
+  json.value(kernel.isUnlinked ? 1 : 0);
   if (!kernel.occupancy || !target)
     return;
   const Occupancy &occupancy = *kernel.occupancy;

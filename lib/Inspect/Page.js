@@ -8,7 +8,8 @@ const data = JSON.parse(byId("data").textContent);
 // without occupancy ends early.
 const FIELDS = [
   "name", "module", "registers", "vgprs", "agprs", "sgprs", "spills", "shared", "stack", "code",
-  "waveSize", "maxBlock", "dynamicStack", "waves", "maxWaves", "limits", "nextStep", "launch",
+  "waveSize", "maxBlock", "dynamicStack", "unlinked", "waves", "maxWaves", "limits", "nextStep",
+  "launch",
 ];
 const at = Object.fromEntries(FIELDS.map((field, index) => [field, index]));
 const ROW_HEIGHT = 26;
@@ -19,6 +20,7 @@ const formatter = new Intl.NumberFormat("en-US");
 const count = (value) => (value == null ? "?" : formatter.format(value));
 const bytes = (value) => count(value) + (value ? " B" : "");
 const share = (waves, most) => `${waves}/${most}\u2002${Math.floor((100 * waves) / most)}%`;
+const orMore = (row) => (row[at.unlinked] ? "+" : "");
 const moduleOf = (row) => data.modules[row[at.module]];
 const fractionOf = (row) => (row[at.waves] == null ? null : row[at.waves] / row[at.maxWaves]);
 
@@ -27,6 +29,83 @@ function add(parent, tag, text = "", className = "") {
   child.textContent = text;
   child.className = className;
   return child;
+}
+
+// Names that fit their column, and can still be told apart.
+
+/** With the parameters only where those are all that differs. */
+const titles = (() => {
+  const uses = new Map();
+  for (const [, , name] of data.names) uses.set(name, (uses.get(name) ?? 0) + 1);
+  return data.names.map(([whole, , name]) =>
+    uses.get(name) > 1 ? whole.slice(Math.max(0, whole.indexOf(name))) : name,
+  );
+})();
+const sortedTitles = [...new Set(titles)].sort();
+
+/** The positions at which `title` parts from other titles, in order. */
+function forksOf(title) {
+  // The first index in the range for which `test` holds, and from there on.
+  const search = (low, high, test) => {
+    while (low < high) {
+      const middle = (low + high) >> 1;
+      if (test(sortedTitles[middle])) high = middle;
+      else low = middle + 1;
+    }
+    return low;
+  };
+  const forks = [];
+  for (let low = 0, high = sortedTitles.length, fork = 0; high - low > 1; ) {
+    while (sortedTitles[low][fork] === sortedTitles[high - 1][fork]) fork++;
+    forks.push(fork);
+    low = search(low, high, (other) => other.charAt(fork) >= title.charAt(fork));
+    high = search(low, high, (other) => other.charAt(fork) > title.charAt(fork));
+  }
+  return forks;
+}
+
+/** The first `head` letters of `title`, and each range of `words`. */
+function keepOnly(title, head, words) {
+  let [text, end] = [title.slice(0, head), head];
+  for (const [first, last] of words) {
+    text += first > end + 1 ? `\u2026${title.slice(first, last)}` : title.slice(end, last);
+    end = Math.max(end, last);
+  }
+  return end < title.length ? `${text}\u2026` : text;
+}
+
+/** The start of `title` and the words at its forks, for a column of `room` letters. */
+function abbreviate(title, room) {
+  if (title.length <= room) return title;
+  const forks = forksOf(title);
+  // The browser may cut this one at its end.
+  if (forks.every((fork) => fork < room - 2)) return title.slice(0, 1000);
+  const wordsWithin = (reach) =>
+    forks.map((fork) => [
+      fork - /\w*$/.exec(title.slice(Math.max(0, fork - reach), fork))[0].length,
+      fork + /^.?\w*/s.exec(title.slice(fork, fork + reach + 1))[0].length,
+    ]);
+  const shortestHead = 8;
+  let text;
+  for (const words of [16, 10, 7, 5, 3, 1].map(wordsWithin)) {
+    for (let head = room; head >= shortestHead; head--) {
+      text = keepOnly(title, head, words);
+      if (text.length <= room) return text;
+    }
+  }
+  // The last forks are those that part it from the names most like it.
+  return `${title.slice(0, shortestHead)}\u2026${text.slice(shortestHead + 1 - room)}`;
+}
+
+/** How many letters the column of names holds. */
+function roomForNames() {
+  const line = add(byId("rows"), "div", "", "row");
+  const sample = add(add(line, "div"), "span", "0".repeat(100));
+  const { paddingLeft, paddingRight } = getComputedStyle(line.firstChild);
+  const width = line.firstChild.clientWidth - parseFloat(paddingLeft) - parseFloat(paddingRight);
+  const room = Math.floor((100 * width) / sample.getBoundingClientRect().width);
+  line.remove();
+  return Math.max(16, room || 0);
 }
 
 // The table.
@@ -53,8 +132,9 @@ function figureColumn(title, show) {
 const COLUMNS = [
   {
     title: "kernel",
-    key: rankBy(data.names.map((name) => name[2]), at.name),
-    text: (row) => data.names[row[at.name]][2].slice(0, 1000),
+    key: rankBy(titles, at.name),
+    text: (row, room) => abbreviate(titles[row[at.name]], room),
+    hint: (row) => titles[row[at.name]].slice(0, 1000),
   },
   {
     title: "target",
@@ -62,15 +142,19 @@ const COLUMNS = [
     text: (row) => moduleOf(row).target,
   },
   { title: "image", key: (row) => row[at.module], text: (row) => moduleOf(row).image, number: true },
-  figureColumn("registers", count),
+  figureColumn("registers", (value, row) => count(value) + orMore(row)),
   { ...figureColumn("spills", bytes), isBad: (row) => row[at.spills] > 0 },
-  figureColumn("shared", bytes),
-  figureColumn("stack", (value, row) => bytes(value) + (row[at.dynamicStack] ? "+" : "")),
+  figureColumn("shared", (value, row) => bytes(value) + orMore(row)),
+  figureColumn("stack", (value, row) => bytes(value) + (row[at.dynamicStack] ? "+" : orMore(row))),
   figureColumn("code", count),
   {
     title: "occupancy",
     key: fractionOf,
-    text: (row) => (fractionOf(row) == null ? "?" : share(row[at.waves], row[at.maxWaves])),
+    text: (row) => {
+      if (fractionOf(row) == null) return "?";
+      const [waves, most] = [row[at.waves], row[at.maxWaves]];
+      return row[at.unlinked] ? `\u2264${waves}/${most}` : share(waves, most);
+    },
     number: true,
   },
   {
@@ -82,7 +166,7 @@ const COLUMNS = [
 const KINDS = {
   "": () => true,
   spills: (row) => row[at.spills] > 0,
-  stack: (row) => row[at.stack] > 0,
+  stack: (row) => row[at.stack] > 0 || row[at.dynamicStack],
   low: (row) => (fractionOf(row) ?? 1) < 0.5,
 };
 
@@ -107,6 +191,7 @@ function drawRows() {
   const first = Math.floor(position + 1e-6);
   const rows = byId("rows");
   rows.replaceChildren();
+  const room = roomForNames();
   rows.style.transform = `translateY(${table.scrollTop - (position - first) * ROW_HEIGHT}px)`;
   shown.slice(first, first + visibleRows() + 2).forEach((row, index) => {
     const line = add(rows, "div", "", "row");
@@ -115,10 +200,10 @@ function drawRows() {
     line.setAttribute("aria-selected", row === chosen);
     line.onclick = () => choose(row);
     for (const column of COLUMNS) {
-      const cell = add(line, "div", column.text(row), column.number ? "number" : "");
+      const cell = add(line, "div", column.text(row, room), column.number ? "number" : "");
       cell.setAttribute("role", "gridcell");
       cell.classList.toggle("bad", Boolean(column.isBad?.(row)));
-      if (!column.number) cell.title = cell.textContent;
+      if (!column.number) cell.title = column.hint?.(row) ?? cell.textContent;
     }
   });
 }
@@ -247,6 +332,7 @@ function verdictOf(row) {
   return (
     `${row[at.waves]} of ${row[at.maxWaves]} ${moduleOf(row).unit} on ${moduleOf(row).target}` +
     (limits ? `, limited by ${limits}.` : ".") +
+    (row[at.unlinked] ? " The device link may lower that." : "") +
     (nextStep ? ` Next step: ${nextStep}.` : "")
   );
 }

@@ -19,10 +19,14 @@ static std::string keyOf(const Side &side, const Function &function,
   StringRef target = module.target;
   if (likeness >= Likeness::SameChip)
     target = likeness == Likeness::SameChip ? target.split(':').first : "";
-  std::string key = (function.name + llvm::Twine('\0') + target +
-                     (module.format == Format::Ptx ? " ptx" : "") +
-                     (function.kernel ? " kernel" : ""))
-                        .str();
+  // A program has the same kernel before and after the device link.
+  bool isUnlinked = function.kernel && function.kernel->isUnlinked;
+  std::string key =
+      (function.name + llvm::Twine('\0') + target +
+       (module.format == Format::Ptx ? " ptx" : "") +
+       (function.kernel ? " kernel" : "") +
+       (isUnlinked && likeness < Likeness::SameChip ? " unlinked" : ""))
+          .str();
   if (likeness != Likeness::Identical)
     return key;
   key += std::to_string(function.fingerprint.value_or(0));

@@ -100,6 +100,7 @@ static void writeKernel(OStream &json, const KernelReport &kernel,
   for (const auto &[key, member] : kernelFigures())
     json.attribute(key, kernel.*member);
   json.attribute("dynamic_stack", kernel.dynamicStack);
+  json.attribute("unlinked", kernel.isUnlinked);
   if (const std::optional<Occupancy> &occupancy = kernel.occupancy)
     json.attributeObject("occupancy",
                          [&] { writeOccupancy(json, *occupancy, vendor); });

@@ -18,7 +18,14 @@ struct KernelReport {
   /// Recursion or `alloca` can take more than `stackBytes`.
   std::optional<bool> dynamicStack;
   std::optional<Occupancy> occupancy;
+  /// NVIDIA's device link has yet to add what the kernel's callees take, and
+  /// the shared memory that is declared outside it.
+  bool isUnlinked = false;
+  /// The `.name` in AMD's metadata, if that is not the symbol.
+  std::string alias;
 
+  /// What a runtime finds it by.
+  const std::string &launchName() const { return alias.empty() ? name : alias; }
   /// Per thread. A spilled SGPR is shared among the threads of a wave.
   Figure spillBytes() const;
 };

@@ -94,6 +94,7 @@ static llvm::Expected<KernelReport> readKernel(const Object *json) {
     kernel.*member = count;
   }
   kernel.dynamicStack = json->getBoolean("dynamic_stack");
+  kernel.isUnlinked = json->getBoolean("unlinked").value_or(false);
   if (const Object *occupancy = json->getObject("occupancy")) {
     KILN_ASSIGN(kernel.occupancy, readOccupancy(*occupancy));
   }

@@ -6,11 +6,26 @@ namespace kiln {
 
 std::string targetLabel(const ModuleReport &module) {
   std::string target = module.target.empty() ? "?" : module.target;
+  if (!module.kernels.empty() && module.kernels[0].isUnlinked)
+    return target + " unlinked";
   if (!module.origin || !module.origin->error.empty())
     return target;
   if (module.format == Format::Ptx)
     return target + " PTX";
   return infoOf(module.format).stage == Stage::Ir ? target + " IR" : target;
+}
+
+LinkedKernels::LinkedKernels(llvm::ArrayRef<ModuleReport> modules) {
+  for (const ModuleReport &module : modules)
+    if (module.format == Format::Cubin)
+      for (const KernelReport &kernel : module.kernels)
+        if (!kernel.isUnlinked)
+          kernels.insert({module.target, kernel.name});
+}
+
+bool LinkedKernels::supersede(const ModuleReport &module,
+                              const KernelReport &kernel) const {
+  return kernel.isUnlinked && kernels.contains({module.target, kernel.name});
 }
 
 static void countIfPositive(Figure &count, Figure figure) {
@@ -33,7 +48,8 @@ std::vector<TargetSummary> summarize(const Report &report) {
     }
     for (const KernelReport &kernel : module.kernels) {
       countIfPositive(summary.spilling, kernel.spillBytes());
-      countIfPositive(summary.withStack, kernel.stackBytes);
+      countIfPositive(summary.withStack,
+                      kernel.dynamicStack == true ? 1 : kernel.stackBytes);
       if (kernel.occupancy &&
           (!summary.worst || kernel.occupancy->waves < summary.worst->waves))
         summary.worst = &*kernel.occupancy;

@@ -3,6 +3,8 @@
 
 #include "Job/Report.h"
 
+#include "llvm/ADT/DenseSet.h"
+
 namespace kiln {
 
 struct TargetSummary {
@@ -22,8 +24,28 @@ struct TargetSummary {
   const Occupancy *worst = nullptr;
 };
 
-/// The target, with the format where that is not machine code: "sm_90 PTX".
+/// The target, with the format where that is not finished machine code:
+/// "sm_90 PTX", "sm_90 unlinked".
 std::string targetLabel(const ModuleReport &module);
+
+/// A program that was built with -rdc keeps the device link's inputs beside its
+/// result, and gates judge the result.
+class LinkedKernels {
+public:
+  /// `modules` must outlive this.
+  explicit LinkedKernels(llvm::ArrayRef<ModuleReport> modules);
+  /// Whether `kernel` is unlinked, and one of these is what became of it.
+  bool supersede(const ModuleReport &module, const KernelReport &kernel) const;
+
+private:
+  /// Targets and names.
+  llvm::DenseSet<std::pair<llvm::StringRef, llvm::StringRef>> kernels;
+};
+
+/// Why unlinked code passes no gate.
+constexpr llvm::StringLiteral unlinkedAdvice =
+    "the code is relocatable, and its figures are final only after the device "
+    "link; check what nvlink or nvcc -dlink makes of it";
 
 /// One for each label, in order. They point into `report`.
 std::vector<TargetSummary> summarize(const Report &report);

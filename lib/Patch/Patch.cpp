@@ -1,7 +1,6 @@
 // The `patch` action.
 
 #include "Binary/Detect.h"
-#include "Binary/SignatureChanges.h"
 #include "Driver/Actions.h"
 #include "Driver/Inputs.h"
 #include "Driver/Outputs.h"
@@ -19,6 +18,7 @@ struct PatchedImage {
   FoundImage found;
   Artifact original;
   Artifact current;
+  CubinLinkage linkage;
   /// The file that each replaced kernel came from.
   std::map<std::string, std::string> sources;
 };
@@ -37,7 +37,7 @@ private:
   llvm::Expected<Edit> readEdit(const Input &input);
   llvm::Expected<PatchedImage *> open(const FoundImage &image);
   llvm::Expected<Artifact> compilePtx(const PatchedImage &ptx,
-                                      const Target &target);
+                                      const PatchedImage &like);
   llvm::Error updateCubinsOf(const PatchedImage &ptx);
 
   const Context &context;
@@ -102,7 +102,10 @@ llvm::Expected<Edit> Patch::readEdit(const Input &input) {
 llvm::Expected<PatchedImage *> Patch::open(const FoundImage &image) {
   if (!images.contains(image.number)) {
     KILN_ASSIGN(Artifact code, image.load());
-    images[image.number] = {image, code, code};
+    KILN_ASSIGN(CubinLinkage linkage, linkageOf(image, code));
+    if (linkage != CubinLinkage::Linked)
+      KILN_TRY(checkNotYetLinked(context, binary, image, code));
+    images[image.number] = {image, code, code, linkage};
   }
   return &images[image.number];
 }
@@ -125,8 +128,8 @@ llvm::Error Patch::add(const Input &input) {
                      ptx->targetId),
                 input.name});
   if (found.format == Format::Cubin && edit.code.format == Format::Ptx) {
-    KILN_ASSIGN(edit.code,
-                buildBinary(context, edit.source, *found.target, result));
+    KILN_ASSIGN(edit.code, buildBinary(context, edit.source, *found.target,
+                                       result, image->linkage));
   }
   llvm::Expected<Artifact> patched =
       applyEdit(context, image->current, edit, result);
@@ -141,20 +144,22 @@ llvm::Error Patch::add(const Input &input) {
   return result.addAllButErrors(std::move(problems));
 }
 
+/// For the target and with the linkage of `like`.
 llvm::Expected<Artifact> Patch::compilePtx(const PatchedImage &ptx,
-                                           const Target &target) {
+                                           const PatchedImage &like) {
+  auto build = [&](const SourceFile &source) {
+    return buildBinary(context, source, *like.found.target, result,
+                       like.linkage);
+  };
   const SourceFile &file = files[ptx.sources.begin()->second];
   if (file.content.bytes.str() == ptx.current.bytes.str())
-    return buildBinary(context, file, target, result);
+    return build(file);
   // The user's own file gives errors their lines, if it has them too.
-  llvm::Expected<Artifact> cubin = buildBinary(
-      context,
-      {text("{0}, joined with {1}", file.name, ptx.found.describe()),
-       ptx.current},
-      target, result);
+  llvm::Expected<Artifact> cubin =
+      build({text("{0}, joined with {1}", file.name, ptx.found.describe()),
+             ptx.current});
   if (!cubin)
-    if (llvm::Error own =
-            buildBinary(context, file, target, result).takeError()) {
+    if (llvm::Error own = build(file).takeError()) {
       llvm::consumeError(cubin.takeError());
       return own;
     }
@@ -170,11 +175,10 @@ llvm::Error Patch::updateCubinsOf(const PatchedImage &ptx) {
         images.contains(image.number))
       continue;
     KILN_ASSIGN(PatchedImage * cubin, open(image));
-    KILN_ASSIGN(cubin->current, compilePtx(ptx, *image.target));
+    KILN_ASSIGN(cubin->current, compilePtx(ptx, *cubin));
     KILN_ASSIGN(auto before, signaturesIn(cubin->original));
-    KILN_ASSIGN(auto after, signaturesIn(cubin->current));
-    KILN_TRY(
-        inFile(ptx.sources.begin()->second, checkKeepsKernels(before, after)));
+    KILN_TRY(inFile(ptx.sources.begin()->second,
+                    checkCubinReplacement(cubin->original, cubin->current)));
     if (before.size() > ptx.sources.size())
       result.warn(
           text("the cubin for {0} is compiled anew as a whole, so the "
@@ -189,11 +193,11 @@ llvm::Error Patch::updateCubinsOf(const PatchedImage &ptx) {
     return llvm::Error::success();
   // A mistake would otherwise show only when a GPU loads it. There may be no
   // ptxas, or none that takes this PTX, which the original tells.
-  llvm::Error problem = compilePtx(ptx, *ptx.found.target).takeError();
+  llvm::Error problem = compilePtx(ptx, ptx).takeError();
   Result ignored;
   if (!problem ||
       !llvm::errorToBool(buildBinary(context, {binary.name, ptx.original},
-                                     *ptx.found.target, ignored)
+                                     *ptx.found.target, ignored, ptx.linkage)
                              .takeError()))
     return problem;
   result.warn("the PTX could not be checked: " +
@@ -232,6 +236,13 @@ llvm::Expected<Blob> Patch::finish() {
     if (image.current.bytes.str() != image.original.bytes.str())
       replacements.push_back({image.found, image.current.bytes});
   }
+  if (llvm::any_of(replacements, [&](const NewImage &one) {
+        return images[one.old.number].linkage != CubinLinkage::Linked;
+      }))
+    result.add({Severity::Note,
+                "this code is relocatable, so the change reaches a program "
+                "only through a new device link",
+                binary.name});
   return replaceImages(binary.bytes, replacements);
 }
 

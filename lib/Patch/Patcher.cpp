@@ -25,11 +25,13 @@ std::vector<std::string> Edit::kernelNames() const {
 
 llvm::Expected<Artifact> buildBinary(const Context &context,
                                      const SourceFile &source,
-                                     const Target &target, Result &result) {
+                                     const Target &target, Result &result,
+                                     CubinLinkage linkage) {
   KILN_ASSIGN(auto links, readLinks(context.options.list(Option::Link)));
   Unit unit{moduleNameOf(source.name), target,         source,
             context.options,           source.content, std::move(links)};
   unit.options.clear(Option::Dump);
+  askForLinkage(linkage, unit.options);
   BuiltUnit built = runUnit(context, unit, {}, {});
   KILN_TRY(result.addAllButErrors(std::move(built.diagnostics)));
   return built.products.back().artifact;
@@ -153,15 +155,24 @@ llvm::Expected<FoundImage> findImageFor(const Context &context,
 /// host looks them up by name, and copies as many bytes as they had.
 static llvm::Expected<std::string> findLostVariable(const Elf &old,
                                                     const Elf &edited) {
+  // What a relocatable cubin has in place of STT_OBJECT.
+  constexpr unsigned cudaObject = 13;
+  bool isCubin = old.file.getHeader().e_machine == llvm::ELF::EM_CUDA;
   std::string lost;
   for (const auto &[name, entry] : old.symbols) {
-    if (entry->getType() != llvm::ELF::STT_OBJECT || entry->isUndefined() ||
+    bool isVariable = entry->getType() == llvm::ELF::STT_OBJECT ||
+                      (isCubin && entry->getType() == cudaObject);
+    // A cubin's weak ones are the compiler's own, and come and go.
+    if (isCubin && entry->getBinding() != llvm::ELF::STB_GLOBAL)
+      continue;
+    if (!isVariable || entry->isUndefined() ||
         entry->getBinding() == llvm::ELF::STB_LOCAL || name.ends_with(".kd") ||
         name.starts_with("__hip_cuid_"))
       continue;
     const Elf::Symbol *now = edited.findSymbol(name);
+    // CUDA's driver finds local symbols too.
     if (!now || now->entry->isUndefined() ||
-        now->entry->getBinding() == llvm::ELF::STB_LOCAL)
+        (now->entry->getBinding() == llvm::ELF::STB_LOCAL && !isCubin))
       lost = lost.empty() ? name.str() : lost;
     else if (now->entry->st_size != entry->st_size)
       return fail("the variable '{0}' had {1} bytes and now has {2}, but the "
@@ -215,32 +226,39 @@ static llvm::Expected<Artifact> applyAmdEdit(const Context &context,
   return *built.product(Stage::Binary);
 }
 
-/// Refuses new arguments for the kernels that both have.
-static llvm::Error checkArguments(std::vector<KernelSignature> old,
-                                  llvm::ArrayRef<KernelSignature> edited) {
-  std::erase_if(old, [&](const KernelSignature &kernel) {
-    return !shareAKernel(kernel, edited);
-  });
-  return checkKeepsKernels(old, edited);
+llvm::Error checkCubinReplacement(const Artifact &original,
+                                  const Artifact &replacement) {
+  KILN_ASSIGN(Elf old, Elf::read(original.bytes.str()));
+  KILN_ASSIGN(Elf edited, Elf::read(replacement.bytes.str()));
+  KILN_TRY(checkSameLinkage(old, edited));
+  KILN_ASSIGN(auto before, signaturesIn(original));
+  KILN_ASSIGN(auto after, signaturesIn(replacement));
+  KILN_TRY(checkKeepsKernels(before, after));
+  KILN_ASSIGN(std::string lost, findLostVariable(old, edited));
+  if (!lost.empty())
+    return fail("the replacement lacks the variable '{0}', which the cubin "
+                "exports",
+                printable(lost));
+  return llvm::Error::success();
 }
 
 llvm::Expected<Artifact> applyEdit(const Context &context,
                                    const Artifact &image, const Edit &edit,
                                    Result &result) {
   KILN_ASSIGN(std::vector<KernelSignature> old, signaturesIn(image));
-  bool isWhole = !edit.leavesOutKernels &&
-                 llvm::all_of(old, [&](const KernelSignature &kernel) {
-                   return shareAKernel(kernel, edit.kernels);
-                 });
+  llvm::StringSet<> edited(llvm::from_range, edit.kernelNames());
+  size_t untouched = std::erase_if(old, [&](const KernelSignature &kernel) {
+    return !edited.contains(kernel.name);
+  });
+  bool isWhole = !edit.leavesOutKernels && untouched == 0;
   if (image.format == Format::Cubin) {
     if (!isWhole)
       return fail("it has only some kernels of a cubin, and a cubin can be "
                   "replaced only as a whole");
-    KILN_ASSIGN(std::vector<KernelSignature> edited, signaturesIn(edit.code));
-    KILN_TRY(checkKeepsKernels(old, edited));
+    KILN_TRY(checkCubinReplacement(image, edit.code));
     return edit.code;
   }
-  KILN_TRY(checkArguments(old, edit.kernels));
+  KILN_TRY(checkKeepsKernels(old, edit.kernels));
   if (image.format == Format::CodeObject)
     return applyAmdEdit(context, image, edit, isWhole, result);
   if (isWhole)

@@ -5,6 +5,7 @@
 #include "Binary/Rebuild.h"
 #include "Driver/Unit.h"
 #include "Inspect/Selection.h"
+#include "Patch/DeviceLink.h"
 
 namespace kiln {
 
@@ -22,9 +23,10 @@ struct Edit {
 };
 
 /// Compiles `source` to a binary. Warnings go to `result`.
-llvm::Expected<Artifact> buildBinary(const Context &context,
-                                     const SourceFile &source,
-                                     const Target &target, Result &result);
+llvm::Expected<Artifact>
+buildBinary(const Context &context, const SourceFile &source,
+            const Target &target, Result &result,
+            CubinLinkage linkage = CubinLinkage::Linked);
 
 llvm::Expected<std::vector<KernelSignature>> signaturesIn(const Artifact &code);
 
@@ -32,6 +34,10 @@ llvm::Expected<std::vector<KernelSignature>> signaturesIn(const Artifact &code);
 llvm::Expected<FoundImage> findImageFor(const Context &context,
                                         const OpenedBinary &binary,
                                         const Edit &edit);
+
+/// Fails unless the host and the linker can use the one cubin as the other.
+llvm::Error checkCubinReplacement(const Artifact &original,
+                                  const Artifact &replacement);
 
 /// What becomes of `image` with the kernels of `edit` in it.
 llvm::Expected<Artifact> applyEdit(const Context &context,

@@ -84,6 +84,9 @@ Loader::chooseImages(const SourceFile &file) {
         }))
       continue;
     taken.push_back(&image);
+    if (isAmdSpirv(image))
+      return fail("only {0} fits {1}, and kiln does not compile SPIR-V",
+                  image.describe(), device.target().id());
     KILN_ASSIGN(Artifact code, image.load());
     if (std::string reason = whyUnfitVersion(code, version); !reason.empty())
       return fail("{0} does not fit {1}: {2}", image.describe(), device.name,

@@ -27,6 +27,7 @@ struct CudaDriver {
   Call<unsigned> init{"cuInit"};
   Call<int, const char **> errorName{"cuGetErrorName"};
   Call<int, const char **> errorString{"cuGetErrorString"};
+  Call<int *> getVersion{"cuDriverGetVersion"};
   Call<int *> countDevices{"cuDeviceGetCount"};
   Call<int *, int> getDevice{"cuDeviceGet"};
   Call<int *, int, int> getAttribute{"cuDeviceGetAttribute"};
@@ -51,8 +52,8 @@ struct CudaDriver {
       launch{"cuLaunchKernel"};
 
   llvm::Error bindTo(const SharedLibrary &library) {
-    return library.bind(init, errorName, errorString, countDevices, getDevice,
-                        getAttribute, retainContext, releaseContext,
+    return library.bind(init, errorName, errorString, getVersion, countDevices,
+                        getDevice, getAttribute, retainContext, releaseContext,
                         pushContext, popContext, synchronize, loadModule,
                         unloadModule, getFunction, getGlobal, setAttribute,
                         allocate, free, copyToDevice, copyFromDevice, launch);

@@ -1,5 +1,6 @@
 // An NVIDIA GPU, through its primary context, which CUDA's runtime uses too.
 
+#include "Binary/Cubin.h"
 #include "Runtime/Backend.h"
 #include "Runtime/CudaDriver.h"
 #include "Support/Text.h"
@@ -141,11 +142,31 @@ private:
 
 } // namespace
 
+/// The driver says only that the image is invalid when it is too old for it.
+/// It often takes cubins of a later minor release, so it is asked first.
+static llvm::Error explainRefusal(llvm::Error refusal, llvm::StringRef cubin,
+                                  const CudaDriver &driver) {
+  auto elf = llvm::expectedToOptional(Elf::read(cubin));
+  auto made = elf ? cubinRelease(*elf) : std::nullopt;
+  int version = 0;
+  if (!made || driver.getVersion(&version) != 0)
+    return refusal;
+  llvm::VersionTuple supported(version / 1000, version % 1000 / 10);
+  if (*made <= supported)
+    return refusal;
+  return fail("{0}; the cubin comes from the ptxas of CUDA {1}, but the driver "
+              "is for CUDA {2}; update the driver, or compile with an older "
+              "toolkit through --ptxas or --cuda-path",
+              llvm::toString(std::move(refusal)), made->getAsString(),
+              supported.getAsString());
+}
+
 llvm::Expected<std::unique_ptr<LoadedImage>> CudaGpu::load(const Blob &binary) {
   // A slice of a container need not be aligned.
   std::string aligned = binary.str().str();
   CUmod_st *module = nullptr;
-  KILN_TRY(call(driver.loadModule, &module, aligned.data()));
+  if (llvm::Error error = call(driver.loadModule, &module, aligned.data()))
+    return explainRefusal(std::move(error), aligned, driver);
   return std::make_unique<CudaImage>(*this, module);
 }
 

@@ -135,7 +135,7 @@ private:
     ihipModuleSymbol_t *&function = functions[kernel.name()];
     if (!function)
       KILN_TRY(gpu.call(gpu.driver.getFunction, &function, module,
-                        kernel.name().c_str()));
+                        kernel.launchName().c_str()));
     return function;
   }
 

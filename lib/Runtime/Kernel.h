@@ -31,6 +31,7 @@ struct Kernel {
   Kernel(ImageKernel facts, Vendor vendor, llvm::ArrayRef<std::string> irTypes);
 
   const std::string &name() const { return facts.signature.name; }
+  const std::string &launchName() const { return facts.signature.launchName(); }
   /// For messages: demangled and quoted.
   std::string shownName() const;
   /// Whether C++ source calls it `word`, with or without its scope, template

@@ -76,7 +76,12 @@ llvm::Expected<const Kernel *> Module::findKernel(StringRef name) const {
         matches.push_back(&kernel);
     }
   };
-  collect([](const Kernel &one, StringRef word) { return one.name() == word; });
+  collect([](const Kernel &one, StringRef word) {
+    return one.launchName() == word;
+  });
+  if (matches.empty())
+    collect(
+        [](const Kernel &one, StringRef word) { return one.name() == word; });
   if (matches.empty())
     collect(
         [](const Kernel &one, StringRef word) { return one.isCalled(word); });
@@ -89,6 +94,20 @@ llvm::Expected<const Kernel *> Module::findKernel(StringRef name) const {
     matches.push_back(&kernel);
   return failIn(inputName, "no kernel is named '{0}'; it has {1}",
                 printable(name), listKernels(matches));
+}
+
+llvm::Expected<const Kernel *> Module::findAsDriverDoes(StringRef name) const {
+  for (const Kernel &kernel : kernels)
+    if (kernel.launchName() == name)
+      return &kernel;
+  for (const Kernel &kernel : kernels)
+    if (kernel.name() == name)
+      return failIn(inputName,
+                    "HIP finds the kernel with the symbol '{0}' only by the "
+                    ".name in its metadata, '{1}'",
+                    printable(name), printable(kernel.launchName()));
+  return failIn(inputName, "there is no kernel with the symbol '{0}'",
+                printable(name));
 }
 
 llvm::Expected<Span> Module::findVariable(const std::string &name) {

@@ -12,8 +12,11 @@ public:
   static llvm::Expected<std::unique_ptr<Module>>
   load(std::shared_ptr<Device> device, const LoadRequest &request);
 
-  /// By symbol or by source name, either of which may follow "MODULE::".
+  /// By the name that a runtime knows, else by symbol, else by source name.
+  /// Each may follow "MODULE::".
   llvm::Expected<const Kernel *> findKernel(llvm::StringRef name) const;
+  /// Only by the name that the vendor's runtime knows.
+  llvm::Expected<const Kernel *> findAsDriverDoes(llvm::StringRef name) const;
   llvm::Expected<Span> findVariable(const std::string &name);
   /// `arguments` are as `Kernel::pack` lays them out.
   llvm::Error launch(const Kernel &kernel, const LaunchShape &shape,

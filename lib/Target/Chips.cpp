@@ -11,7 +11,8 @@ constexpr unsigned kib = 1024;
 using enum Accumulators;
 
 // RDNA 2 and later allocate LDS in 1024-byte blocks, although their
-// descriptors count it in 512.
+// descriptors count it in 512. GFX12.5's barriers are from AMD's CDNA5 manual;
+// LLVM 22 takes it to have 16.
 // clang-format off
 //                                  wave waves VGPRs granules LDS    granule WGP
 constexpr AmdFamily gcn3       {"GCN 3",    64, 10,  256,  4,  4,  64 * kib,  512};
@@ -27,7 +28,7 @@ constexpr AmdFamily rdna3Large {"RDNA 3",   32, 16, 1536, 24,  8,  64 * kib, 102
 constexpr AmdFamily rdna35     {"RDNA 3.5", 32, 16, 1024, 16,  8,  64 * kib, 1024, true};
 constexpr AmdFamily rdna35Large{"RDNA 3.5", 32, 16, 1536, 24,  8,  64 * kib, 1024, true};
 constexpr AmdFamily rdna4      {"RDNA 4",   32, 16, 1536, 24,  8,  64 * kib, 1024, true};
-constexpr AmdFamily gfx125     {"GFX12.5",  32, 16, 1024, 16, 16, 320 * kib, 2048};
+constexpr AmdFamily gfx125     {"GFX12.5",  32, 16, 1024, 16, 16, 320 * kib, 2048, false, None, 32, 64};
 // clang-format on
 
 constexpr AmdChip amdTable[] = {

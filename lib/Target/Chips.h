@@ -24,6 +24,8 @@ struct AmdFamily {
   /// Pairs of compute units form workgroup processors, and wave64 is a choice.
   bool hasWgp = false;
   Accumulators accumulators = Accumulators::None;
+  unsigned barriersPerComputeUnit = 16;
+  unsigned namedBarriersPerComputeUnit = 0;
 
   /// From gfx10 on, every wave has all SGPRs.
   bool allocatesSgprs() const { return waveSize == 64; }

@@ -1,3 +1,7 @@
+// A block is resident with all of its waves or not at all. So each resource is
+// first turned into the whole blocks that it has room for, and the least of
+// those into waves.
+
 #include "Target/Occupancy.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -18,63 +22,74 @@ llvm::StringRef limitName(Limit limit) {
 namespace {
 constexpr uint64_t unlimited = 1 << 20;
 
-/// The waves that each resource would allow by itself.
+/// The blocks that each resource would allow by itself.
 struct Bounds {
+  uint64_t wavesPerBlock;
+  /// How many SIMDs share those blocks. NVIDIA's figure is for a whole SM.
+  uint64_t simds = 1;
   uint64_t registers = unlimited;
   uint64_t sgprs = unlimited;
   uint64_t shared = unlimited;
   uint64_t blockSize = unlimited;
 
-  uint64_t of(Limit limit) const {
-    return std::array{registers, sgprs, shared,
-                      blockSize}[static_cast<size_t>(limit)];
+  uint64_t blocksIn(uint64_t wavesPerSimd) const {
+    return wavesPerSimd * simds / wavesPerBlock;
   }
-  unsigned waves() const {
+  /// On the fullest SIMD.
+  uint64_t wavesOf(uint64_t count) const {
+    return divideCeil(count * wavesPerBlock, simds);
+  }
+  uint64_t wavesBy(Limit limit) const {
+    return wavesOf(std::array{registers, sgprs, shared,
+                              blockSize}[static_cast<size_t>(limit)]);
+  }
+  unsigned blocks() const {
     return std::min({registers, sgprs, shared, blockSize});
   }
+  unsigned waves() const { return wavesOf(blocks()); }
 };
 } // namespace
 
+/// From "SGPR Allocation and storage" in the CDNA manuals. ROCm always installs
+/// a trap handler, which LLVM 22's table leaves out.
 static unsigned wavesBySgprs(unsigned sgprs) {
-  if (sgprs <= 80)
-    return 10;
-  if (sgprs <= 88)
-    return 9;
-  return sgprs <= 100 ? 8 : 7;
+  constexpr unsigned perSimd = 800;
+  constexpr unsigned granule = 16;
+  constexpr unsigned forTrapHandler = 16;
+  return perSimd / (alignTo(std::max(1U, sgprs), granule) + forTrapHandler);
 }
 
 static Bounds amdBounds(const AmdFamily &family, const Demand &demand) {
   bool wgp = family.hasWgp && demand.wgpMode;
-  unsigned simds = family.hasWgp && !wgp ? 2 : 4;
-  unsigned wavesPerGroup = divideCeil(demand.blockSize, demand.waveSize);
-  auto wavesFor = [&](uint64_t groups) {
-    return divideCeil(groups * wavesPerGroup, simds);
-  };
-  Bounds bounds;
+  Bounds bounds{.wavesPerBlock = divideCeil(demand.blockSize, demand.waveSize),
+                .simds = family.hasWgp && !wgp ? 2U : 4U};
 
   // A wave64 on a wave32 chip takes two of each register.
   unsigned width = std::max(1U, demand.waveSize / family.waveSize);
-  bounds.registers = family.vgprsPerSimd /
-                     alignTo(uint64_t(std::max(1U, demand.registers)) * width,
-                             family.vgprGranule);
-  if (bounds.registers * simds < wavesPerGroup)
-    bounds.registers = 0;
+  bounds.registers =
+      bounds.blocksIn(family.vgprsPerSimd /
+                      alignTo(uint64_t(std::max(1U, demand.registers)) * width,
+                              family.vgprGranule));
   if (family.allocatesSgprs())
-    bounds.sgprs = wavesBySgprs(demand.sgprs);
+    bounds.sgprs = bounds.blocksIn(wavesBySgprs(demand.sgprs));
 
   // A WGP pools the LDS of both its units, but a group may use only one's.
   if (demand.sharedBytes > family.ldsPerComputeUnit)
     bounds.shared = 0;
   else if (demand.sharedBytes > 0)
-    bounds.shared =
-        wavesFor(uint64_t(family.ldsPerComputeUnit) * (wgp ? 2 : 1) /
-                 alignTo(demand.sharedBytes, family.ldsGranule));
+    bounds.shared = uint64_t(family.ldsPerComputeUnit) * (wgp ? 2 : 1) /
+                    alignTo(demand.sharedBytes, family.ldsGranule);
 
-  unsigned groups = family.wavesPerSimd * simds / wavesPerGroup;
-  // Each group of several waves takes one of the unit's barriers.
-  if (wavesPerGroup > 1)
-    groups = std::min(groups, wgp ? 32U : 16U);
-  bounds.blockSize = wavesFor(groups);
+  bounds.blockSize = bounds.blocksIn(family.wavesPerSimd);
+  // Only a block of several waves takes one of the unit's barriers, and the
+  // named ones that it asks for.
+  if (bounds.wavesPerBlock > 1) {
+    uint64_t blocks = family.barriersPerComputeUnit * (wgp ? 2ULL : 1ULL);
+    if (demand.barriers)
+      blocks = std::min<uint64_t>(blocks, family.namedBarriersPerComputeUnit /
+                                              demand.barriers);
+    bounds.blockSize = std::min(bounds.blockSize, blocks);
+  }
   return bounds;
 }
 
@@ -82,7 +97,7 @@ static Bounds nvidiaBounds(const NvidiaChip &chip, const Demand &demand) {
   constexpr uint64_t registersPerSm = 65536;
   constexpr uint64_t registerGranule = 256;
   uint64_t warpsPerBlock = divideCeil(demand.blockSize, 32U);
-  Bounds bounds;
+  Bounds bounds{.wavesPerBlock = warpsPerBlock};
 
   if (demand.registers > 0) {
     // Each of the SM's partitions has its own share of the registers.
@@ -92,7 +107,7 @@ static Bounds nvidiaBounds(const NvidiaChip &chip, const Demand &demand) {
     uint64_t perBlockLimit = chip.sm == 53 || chip.sm == 62 ? 32768 : 65536;
     bounds.registers = perWarp * alignTo(warpsPerBlock, 4) > perBlockLimit
                            ? 0
-                           : warps / warpsPerBlock * warpsPerBlock;
+                           : bounds.blocksIn(warps);
   }
 
   uint64_t reserved = chip.sm >= 80 ? 1024 : 0;
@@ -101,13 +116,13 @@ static Bounds nvidiaBounds(const NvidiaChip &chip, const Demand &demand) {
   if (chip.sm < 70 && shared > 48ULL * 1024)
     bounds.shared = 0;
   else if (demand.sharedBytes > 0)
-    bounds.shared = chip.sharedKibPerSm * 1024ULL / shared * warpsPerBlock;
+    bounds.shared = chip.sharedKibPerSm * 1024ULL / shared;
 
   uint64_t blocks =
       std::min<uint64_t>(chip.blocksPerSm, chip.warpsPerSm / warpsPerBlock);
   if (chip.barriersPerSm && demand.barriers)
     blocks = std::min<uint64_t>(blocks, chip.barriersPerSm / demand.barriers);
-  bounds.blockSize = blocks * warpsPerBlock;
+  bounds.blockSize = blocks;
   return bounds;
 }
 
@@ -128,7 +143,8 @@ static uint64_t relieve(const Target &target, Demand &demand, Amount &amount,
   Amount enough = 0;
   for (Amount tooMuch = before; tooMuch - enough > 1;) {
     amount = enough + ((tooMuch - enough) / 2);
-    (boundsFor(target, demand).of(limit) > waves ? enough : tooMuch) = amount;
+    (boundsFor(target, demand).wavesBy(limit) > waves ? enough : tooMuch) =
+        amount;
   }
   amount = enough;
   return before - enough;
@@ -155,7 +171,8 @@ static bool relieveBlockSize(const Target &target, Demand &demand,
                          std::abs(static_cast<int>(trial.blockSize) -
                                   static_cast<int>(demand.blockSize)),
                          trial.blockSize};
-    if (bounds.blockSize > waves && (!best || candidate < *best))
+    if (bounds.wavesBy(Limit::BlockSize) > waves &&
+        (!best || candidate < *best))
       best = candidate;
   }
   if (best) {
@@ -165,10 +182,12 @@ static bool relieveBlockSize(const Target &target, Demand &demand,
   return best.has_value();
 }
 
-static std::string describeNextStep(const Target &target, Demand demand,
-                                    unsigned waves, bool reserved) {
+static std::string describeNextStep(const Target &target,
+                                    const Occupancy &occupancy) {
+  Demand demand = occupancy.demand;
+  unsigned waves = occupancy.waves;
   auto binds = [&](Limit limit) {
-    return boundsFor(target, demand).of(limit) <= waves;
+    return boundsFor(target, demand).wavesBy(limit) <= waves;
   };
   auto fewer = [](uint64_t count, llvm::StringRef noun) {
     return (Twine(count) + " fewer " + noun + (count == 1 ? "" : "s")).str();
@@ -183,10 +202,12 @@ static std::string describeNextStep(const Target &target, Demand demand,
   if (binds(Limit::Registers))
     changes.push_back(fewer(
         relieve(target, demand, demand.registers, Limit::Registers, waves),
-        reserved ? "reserved register" : "register"));
+        occupancy.limitedByReservedRegisters ? "reserved register"
+                                             : "register"));
   if (binds(Limit::Sgprs))
-    changes.push_back(fewer(
-        relieve(target, demand, demand.sgprs, Limit::Sgprs, waves), "SGPR"));
+    changes.push_back(
+        fewer(relieve(target, demand, demand.sgprs, Limit::Sgprs, waves),
+              occupancy.limitedByReservedSgprs ? "reserved SGPR" : "SGPR"));
   if (binds(Limit::Shared))
     changes.push_back(
         fewer(relieve(target, demand, demand.sharedBytes, Limit::Shared, waves),
@@ -207,24 +228,35 @@ static std::string describeNextStep(const Target &target, Demand demand,
 Occupancy computeOccupancy(const Target &target, const Demand &demand) {
   Occupancy occupancy{.blockSize = demand.blockSize,
                       .maxWaves = maxWavesOf(target)};
-  // LLVM pads the reservation up to whatever else limits the kernel, so it is
-  // to blame only when it is stricter than everything else.
   Demand reserved = demand;
   reserved.registers = std::max(demand.registers, demand.reservedRegisters);
-  occupancy.waves = boundsFor(target, reserved).waves();
-  occupancy.limitedByReservation =
-      occupancy.waves < boundsFor(target, demand).waves();
-  const Demand &blamed = occupancy.limitedByReservation ? reserved : demand;
-  occupancy.demand = blamed;
+  reserved.sgprs = std::max(demand.sgprs, demand.reservedSgprs);
+  Bounds allocated = boundsFor(target, reserved);
+  occupancy.waves = allocated.waves();
+  occupancy.blocks = allocated.blocks();
+
+  // LLVM pads a reservation up to whatever else limits the kernel, so it is to
+  // blame only when it is stricter than everything else.
+  Bounds needed = boundsFor(target, demand);
+  auto isToBlame = [&](Limit limit) {
+    return occupancy.waves < needed.waves() &&
+           allocated.wavesBy(limit) == occupancy.waves;
+  };
+  occupancy.limitedByReservedRegisters = isToBlame(Limit::Registers);
+  occupancy.limitedByReservedSgprs = isToBlame(Limit::Sgprs);
+  occupancy.demand = demand;
+  if (occupancy.limitedByReservedRegisters)
+    occupancy.demand.registers = reserved.registers;
+  if (occupancy.limitedByReservedSgprs)
+    occupancy.demand.sgprs = reserved.sgprs;
   if (occupancy.waves == occupancy.maxWaves)
     return occupancy;
 
-  Bounds bounds = boundsFor(target, blamed);
+  Bounds bounds = boundsFor(target, occupancy.demand);
   for (Limit limit : allLimits)
-    if (bounds.of(limit) == occupancy.waves)
+    if (bounds.wavesBy(limit) == occupancy.waves)
       occupancy.limitedBy.push_back(limit);
-  occupancy.nextStep = describeNextStep(target, blamed, occupancy.waves,
-                                        occupancy.limitedByReservation);
+  occupancy.nextStep = describeNextStep(target, occupancy);
   return occupancy;
 }
 

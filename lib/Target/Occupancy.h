@@ -8,11 +8,13 @@ namespace kiln {
 struct Demand {
   /// Vector registers per thread, as the code needs them.
   unsigned registers = 0;
+  unsigned sgprs = 0;
   /// AMD: what the descriptor reserves, which may be more.
   unsigned reservedRegisters = 0;
-  unsigned sgprs = 0;
+  unsigned reservedSgprs = 0;
   /// Static and dynamic together, per block.
   uint64_t sharedBytes = 0;
+  /// NVIDIA's barriers, or AMD's named ones.
   unsigned barriers = 0;
   unsigned waveSize = 32;
   bool wgpMode = false;
@@ -30,9 +32,12 @@ struct Occupancy {
   /// Waves per SIMD on AMD, warps per SM on NVIDIA. 0 if it cannot launch.
   unsigned waves = 0;
   unsigned maxWaves = 0;
+  /// Per compute unit, WGP or SM.
+  unsigned blocks = 0;
   std::vector<Limit> limitedBy;
-  /// Nothing but the descriptor's reservation keeps `waves` this low.
-  bool limitedByReservation = false;
+  /// Nothing but the descriptor's reservations keeps `waves` this low.
+  bool limitedByReservedRegisters = false;
+  bool limitedByReservedSgprs = false;
   std::string nextStep;
   /// What it was computed from, with the registers that count.
   Demand demand;

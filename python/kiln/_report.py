@@ -60,6 +60,8 @@ class Kernel(_Record):
     shared_bytes: int | None
     stack_bytes: int | None
     dynamic_stack: bool | None
+    unlinked: bool = False
+    """NVIDIA's device link may yet raise the figures, and lower the occupancy."""
     code_bytes: int | None
     wave_size: int | None
     max_block_size: int | None

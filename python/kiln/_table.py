@@ -41,7 +41,7 @@ def _occupancy(kernel: Kernel) -> list[str]:
     most = round(waves / occupancy.fraction) if waves else 0
     shown = f"{waves}/{most} {100 * waves // most:3}%" if waves else "0%"
     limits = ", ".join(occupancy.limited_by).replace("_", " ")
-    return [shown, limits or "-", occupancy.next_step or "-"]
+    return [("<=" if kernel.unlinked else "") + shown, limits or "-", occupancy.next_step or "-"]
 
 
 def kernel_rows(kernels: Sequence[Kernel]) -> list[list[str]]:
@@ -51,11 +51,12 @@ def kernel_rows(kernels: Sequence[Kernel]) -> list[list[str]]:
         [
             kernel.module,
             short_name(kernel.demangled),
-            kernel.target,
-            _figure(kernel.registers),
+            kernel.target + (" unlinked" if kernel.unlinked else ""),
+            _figure(kernel.registers) + ("+" if kernel.unlinked else ""),
             _spills(kernel),
-            _figure(kernel.shared_bytes, " B"),
-            _figure(kernel.stack_bytes, " B") + ("+" if kernel.dynamic_stack else ""),
+            _figure(kernel.shared_bytes, " B") + ("+" if kernel.unlinked else ""),
+            _figure(kernel.stack_bytes, " B")
+            + ("+" if kernel.dynamic_stack or kernel.unlinked else ""),
             *_occupancy(kernel),
         ]
         for kernel in kernels

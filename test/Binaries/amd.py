@@ -202,3 +202,17 @@ def the_library_returns_artifacts_and_writes_nothing():
     assert os.listdir() == before and page["html"].startswith(b"<!DOCTYPE html>")
     assert list(images) == ["k-0/gfx90a/binary", "k-1/gfx1100/binary"]
     assert list(images.values()) == extracted("k.hipfb")
+
+
+@case
+def spirv_fits_every_amd_chip_that_has_nothing_better():
+    spirv = ("hip-spirv64-amd-amdhsa--amdgcnspirv", b"\x03\x02\x23\x07" + bytes(16))
+    code = [(AMD + t, build("k.hsaco", t, {"k": "light"})) for t in ("gfx90a", "gfx11-generic")]
+    save("k.hipfb", bundle([spirv, *code]))
+    for chip, chosen in (("gfx90a", 1), ("gfx1100", 2), ("gfx1030", 0)):
+        (module,) = report("info", "k.hipfb", "-t", chip)["modules"]
+        assert module["image"]["number"] == chosen
+    assert "another chip" in run("kiln", "info", "k.hipfb", "-t", "sm_90", status=1).stderr
+    assert "no figures" in run("kiln", "info", "k.hipfb", "--max-registers=64", status=1).stderr
+    launch = ("run", "k.hipfb", "k", "--device=emu:gfx1030", "--grid=1", "--block=256", "f32[1]")
+    assert "does not compile SPIR-V" in run("kiln", *launch, status=1).stderr

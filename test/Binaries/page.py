@@ -5,8 +5,9 @@
 from pathlib import Path
 
 from binaries import AMD, build, bundle, compressed, save
+from binaries import module as module_of
 from browser import Browser
-from kilntest import INPUTS, by_name, case, read, report, run
+from kilntest import INPUTS, by_name, case, read, report, run, write
 
 NAMES = "#rows .row > :first-child"
 HOSTILE = [
@@ -22,6 +23,20 @@ def column(number):
 
 def sort_by(number):
     browser.click(f"#heading > :nth-child({number}) button")
+
+
+def templates():
+    """Ten kernels, whose names differ in the middle, at the end, or only in their parameters."""
+    filler = "N7library21a_rather_long_policy1E", "N7library21a_rather_long_policy2E"
+    prefix = "_ZN7library6detail16transform_kernelI"
+    symbols = [
+        f"{prefix}{filler[0]}{middle}{filler[1]}Li{end}E{last}EEvPf"
+        for middle in "fd"
+        for end in (128, 256)
+        for last in ("", filler[0])
+    ]
+    symbols += [f"{prefix}{filler[0]}iEEv{parameter}" for parameter in ("Pf", "Pd")]
+    return write("k.ll", module_of(dict.fromkeys(symbols, "light")))
 
 
 def expect_a_quiet_page():
@@ -77,6 +92,21 @@ with Browser() as browser:
         expect_a_quiet_page()
 
     @case
+    def long_names_can_be_told_apart():
+        run("kiln", "compile", templates(), "-t", "gfx90a", "-o", "k.hsaco")
+        run("kiln", "info", "k.hsaco", "--html", "k.html")
+        browser.open("k.html")
+        for width in (1440, 1000):
+            screen = {"width": width, "height": 900, "deviceScaleFactor": 1, "mobile": False}
+            browser.call("Emulation.setDeviceMetricsOverride", **screen)
+            names = browser.texts(NAMES)
+            assert len(set(names)) == 10 and all(name.startswith("library:") for name in names)
+            is_cut = "(cell) => cell.scrollWidth > cell.clientWidth"
+            assert not browser.evaluate(f"[...document.querySelectorAll({NAMES!r})].some({is_cut})")
+        browser.call("Emulation.clearDeviceMetricsOverride")
+        expect_a_quiet_page()
+
+    @case
     def a_hundred_thousand_rows():
         names = {f"k{n:02}_AAAA": "light" for n in range(49)} | {"last_AAAA": "spills"}
         image = build("k.hsaco", "gfx90a", names)
@@ -112,3 +142,12 @@ def where_the_page_goes():
     assert read("k.hsaco") == before
     run("kiln", "info", "k.hsaco", "--html", "k.html")
     assert run("kiln", "info", "k.hsaco", "--html", "-").stdout.encode() == read("k.html")
+
+
+@case
+def the_tables_tell_long_names_apart_too():
+    table = run("kiln", "compile", templates(), "-t", "gfx90a", "-o", "k.hsaco").stdout
+    build("none.hsaco", "gfx90a", {"other": "light"})
+    for text in (table, run("kiln", "diff", "none.hsaco", "k.hsaco").stdout):
+        names = [row.split("gfx90a")[0] for row in text.splitlines() if row.startswith("library")]
+        assert len(set(names)) == 10 and max(map(len, names)) < 70, text

@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 
 from editing import disasm
-from kilntest import CUDA, SOURCE, case, code_of, edit, read, report, run, write
+from kilntest import CUDA, SOURCE, case, code_of, edit, read, report, run, sections, write
 
 KERNEL = """
 .visible .entry NAME(.param .u64 out) {
@@ -128,3 +128,20 @@ def a_cuda_program_registers_the_grown_fatbin():
     for file in ("registered.fatbin", "patched"):
         assert "div.rn.f32" in run("cuobjdump", "-ptx", file).stdout, file
         assert "MUFU.RCP" in run("cuobjdump", "-sass", file).stdout, file
+
+
+@case
+def the_compatibility_record_is_fatbinarys():
+    """It says which of the chip's features a cubin uses, so it changes with the code."""
+    plain = PTX.replace(".version 8.0", ".version 8.7").replace("sm_80", "sm_100a")
+    fancy = plain.replace("ret;", "tcgen05.relinquish_alloc_permit.cta_group::1.sync.aligned; ret;")
+    for name, ptx in (("plain", plain), ("fancy", fancy)):
+        run("ptxas", "-arch=sm_100a", write("k.ptx", ptx), "-o", f"{name}.cubin")
+    assert sections("plain.cubin")[".nv.compat"] != sections("fancy.cubin")[".nv.compat"]
+    for flags in ([], ["--ident=source.cu"]):
+        for name in ("plain", "fancy"):
+            image = f"--image3=kind=elf,sm=100a,file={name}.cubin"
+            run("fatbinary", f"--create={name}.fatbin", "-64", "--compress=false", *flags, image)
+        for old, new in (("plain", "fancy"), ("fancy", "plain")):
+            run("kiln", "patch", f"{old}.fatbin", "--with", f"{new}.cubin", "-o", "patched")
+            assert read("patched") == read(f"{new}.fatbin")

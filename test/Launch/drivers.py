@@ -95,3 +95,13 @@ def images_and_replacements_for_nvidia():
         assert module["target"] == chosen and bool(module["timings_ms"]) == (chosen == "sm_90a")
     error = launch(nvidia("add i32 %x, 1", "new.fatbin", "-t", "sm_100"), status=1).stderr
     assert "sm_90" in error and "sm_100" in error
+
+
+@case
+def a_driver_that_is_older_than_ptxas():
+    source = write("answer.ll", answer_ir("mul i32 %x, 6", "ptx_kernel"))
+    release = re.search(r"release ([\d.]+)", run("ptxas", "--version").stdout)[1]
+    error = launch(source, status=1, DRIVER=11080).stderr
+    assert f"ptxas of CUDA {release}, but the driver is for CUDA 11.8" in error
+    error = launch(source, status=1, REFUSE=1).stderr
+    assert "cuModuleLoadData failed" in error and "ptxas" not in error

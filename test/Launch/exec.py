@@ -194,3 +194,46 @@ def programs_for_later_releases_need_no_hip():
         run("clang", "-std=gnu89", "-w", "main.c", "hip", "-o", "main")
         done = execute("--device", "emu:gfx1030", "./main")
         assert (done.stdout, done.stderr) == (f"gfx1030 32 2 {last_error}", "")
+
+
+@case
+def kernels_are_found_by_the_name_in_their_metadata():
+    text = (HERE / "square-gfx90a.s").read_text()
+    name = re.search(r"\.amdhsa_kernel (\w+)", text)[1]
+    moved = re.sub(r"(\.name: +)other\b", rf"\g<1>{name}", text.replace(name, "other"))
+    kiln(HERE / "host.s", write("moved.s", moved), "--emit", "exe", "-o", "moved")
+    assert execute("./moved").stdout == "PASSED!\n"
+    # Through HIP's own calls, either name works for kiln.
+    kiln("moved.s", "-o", "moved.hsaco")
+    for word in (name, "other"):
+        launch = ("kiln", "run", "moved.hsaco", word, "--device=hip:0", "--grid=1", "--block=1")
+        execute("--device", "emu:gfx90a", "--", *launch, "f32[1]", "f32[1]", "u32:1")
+
+    write("renamed.s", re.sub(rf"(\.name: +){name}\b", r"\g<1>other", text))
+    error = run("kiln", "compile", HERE / "host.s", "renamed.s", "--emit", "exe", status=1).stderr
+    assert "lacks that kernel" in error
+    error = run("kiln", "patch", SQUARE, "--with", "renamed.s", "-o", "patched", status=1).stderr
+    assert "changes the .name" in error
+    kiln("renamed.s", "-o", "renamed.hsaco")
+    write("find.c", """#include <stdio.h>
+      int main(int count, char **words) {
+        void *module, *function;
+        hipModuleLoad(&module, "renamed.hsaco");
+        printf("%d ", hipModuleGetFunction(&function, module, "other"));
+        printf("%d", hipModuleGetFunction(&function, module, words[1])); }""")  # fmt: skip
+    run("clang", "-std=gnu89", "-w", "find.c", "-lamdhip64", "-o", "find")
+    assert execute("--device", "emu:gfx90a", "./find", name).stdout == "0 500"
+
+
+@case
+def a_runtime_that_cannot_read_compressed_bundles():
+    for version, warns in (("6.1.60102", True), ("6.2.60200", False)):
+        library = Path(version, "lib", f"libamdhip64.so.{version}")
+        write(f"{version}/include/hip/hip_runtime.h", "")
+        library.parent.mkdir()
+        shutil.copy(STAND_IN, library)
+        library.with_name("libamdhip64.so").symlink_to(library.name)
+        parts = (HERE / "host.s", HERE / "square-gfx90a.s", "--rocm-path", version)
+        for flags in ([], ["--compress"]):
+            warnings = kiln(*parts, *flags, "--emit", "exe", "-o", "square").stderr
+            assert ("cannot read compressed bundles" in warnings) == (warns and bool(flags))

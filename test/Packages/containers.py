@@ -76,12 +76,11 @@ def what_a_runtime_could_not_choose_between_is_refused():
 
 @case
 def a_fatbin_is_what_nvidias_fatbinary_makes():
-    kiln(NVIDIA, "-t", "sm_80,sm_90a", "--keep-stages", "-o", "parts")
-    cubins = [f"parts/square.nv-sm_{sm}.cubin" for sm in ("80", "90a")]
+    chips = ("80", "90a", "100", "100f", "103a", "120")
+    kiln(NVIDIA, *(f"--target=sm_{sm}" for sm in chips), "--keep-stages", "-o", "parts")
+    cubins = [f"parts/square.nv-sm_{sm}.cubin" for sm in chips]
     kiln(*cubins, "-o", "kiln.fatbin")
-    images = [
-        f"--image3=kind=elf,sm={sm},file={f}" for sm, f in zip(("80", "90a"), cubins, strict=True)
-    ]
+    images = [f"--image3=kind=elf,sm={sm},file={f}" for sm, f in zip(chips, cubins, strict=True)]
     run("fatbinary", "-64", "--create", "nvidia.fatbin", "--compress=false", *images)
     assert read("kiln.fatbin") == read("nvidia.fatbin")
 

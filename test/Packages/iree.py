@@ -5,7 +5,7 @@ import re
 import struct
 from pathlib import Path
 
-from kilntest import INPUTS, SQUARE, case, read, run, write
+from kilntest import INPUTS, SQUARE, case, read, report, run, write
 
 PROGRAM = """func.func @f(%a: tensor<?xf32>, %b: tensor<?xf32>) -> tensor<?xf32> {
   %r = arith.mulf %a, %b : tensor<?xf32>
@@ -97,3 +97,66 @@ def what_iree_could_not_launch():
         "32-bit constants"
         in run("kiln", "compile", "k.mlir", "-t", "gfx942", "--emit", "iree-hip").stderr
     )
+
+
+def ptx_kernel(parameters=".param .u64 .ptr p", directive="", before=""):
+    head = f".version 8.0\n.target sm_80\n.address_size 64\n{before}\n"
+    return write("k.ptx", f"{head}.visible .entry k({parameters}) {directive} {{ ret; }}\n")
+
+
+def exported(source, *options):
+    done = run("kiln", "compile", source, "--emit", "iree-cuda", *options, "-o", "out")
+    return decode(read("out"), "CDA1")["exports"][0], done.stderr
+
+
+@case
+def dynamic_shared_memory():
+    source = ptx_kernel(directive=".reqntid 64", before=".extern .shared .b8 tile[];")
+    export, warnings = exported(source, "--dynamic-shared=1024")
+    assert (export["block_shared_memory_size"], warnings) == (1024, "")
+    assert "give the size with --dynamic-shared" in exported(source)[1]
+    # IREE's HIP runtime refuses any other size than 0.
+    amd = (SQUARE, "-t", "gfx942", "--block-size=64", "--dynamic-shared=1024", "-o", "out")
+    assert "without dynamic shared" in run("kiln", "compile", *amd, "--emit", "iree-hip").stderr
+    assert decode(read("out"), "HIP1")["exports"][0]["block_shared_memory_size"] == 0
+
+
+@case
+def a_launch_bound_is_only_a_limit():
+    for directive, options, expected in (
+        (".maxntid 1024, 1, 1", ["--block-size=256"], [256, 1, 1]),
+        (".maxntid 32, 4, 1", ["--block-size=128"], [32, 4, 1]),
+        (".maxntid 32, 4, 1", [], [32, 4, 1]),
+        (".maxntid 64", ["--block-size=256"], [64, 1, 1]),
+        (".reqntid 512", ["--block-size=256"], [512, 1, 1]),
+    ):
+        export, warnings = exported(ptx_kernel(directive=directive), *options)
+        assert list(export["block_dims"].values()) == expected, directive
+        assert ("at most 64 threads" in warnings) == (directive == ".maxntid 64")
+
+
+@case
+def the_runtimes_limits():
+    for kind, most, noun in ((".u64 .ptr", 16, "bindings"), (".u32", 64, "constants")):
+        parameters = [f".param {kind} p{n}" for n in range(most + 1)]
+        exported(ptx_kernel(", ".join(parameters[:-1])), "--block-size=64")
+        request = ("compile", ptx_kernel(", ".join(parameters)), "--block-size=64")
+        error = run("kiln", *request, "--emit", "iree-cuda", status=1).stderr
+        assert "k.ptx" in error and f"at most {most} {noun}" in error
+    pointers = ", ".join(f"ptr addrspace(1) %p{n}" for n in range(17))
+    write("k.ll", f"define amdgpu_kernel void @k({pointers}) {{ ret void }}")
+    request = ("compile", "k.ll", "-t", "gfx942", "--block-size=64", "--emit", "iree-hip")
+    assert "at most 16 bindings" in run("kiln", *request, status=1).stderr
+
+
+@case
+def rocm_files_with_sizes_of_shared_memory():
+    """As IREE wrote them from October 2023 to August 2024."""
+    schema = (INPUTS / "iree/rocm.fbs").read_text()
+    write("later.fbs", schema.replace("  image:", "  shared_memory_sizes: [uint32];\n  image:"))
+    fields = decode(made_by_kiln("gfx942", "iree-rocm"), "ROCM") | {"shared_memory_sizes": [0]}
+    run("flatc", "--binary", "later.fbs", write("later.json", json.dumps(fields)))
+    for file in ("out", "later.bin"):
+        (module,) = report("info", file)["modules"]
+        assert [kernel["name"] for kernel in module["kernels"]] == fields["entry_points"]
+        assert module["image"]["bytes"] == len(fields["image"])

@@ -214,9 +214,7 @@ static int activeBlocks(const Kernel &kernel, int blockSize,
   demand.blockSize = blockSize;
   demand.maxBlockSize = attributesOf(kernel).maxThreadsPerBlock;
   demand.sharedBytes += sharedBytes;
-  unsigned simds = gpu().target.amd->family.hasWgp && !demand.wgpMode ? 2 : 4;
-  return computeOccupancy(gpu().target, demand).waves * simds /
-         llvm::divideCeil(demand.blockSize, demand.waveSize);
+  return int(computeOccupancy(gpu().target, demand).blocks);
 }
 
 static Code answerActiveBlocks(int *blocks, const Kernel &kernel, int blockSize,

@@ -75,16 +75,14 @@ HIP_CALL Code hipModuleGetFunction(const Kernel **function, Module *handle,
   std::shared_ptr<Module> module = find(handle);
   if (!module || !name)
     return finish(InvalidValue);
-  // HIP knows only symbols, so a source name must not work here either.
-  auto kernel = llvm::find_if(
-      module->kernels, [&](const Kernel &one) { return one.name() == name; });
-  if (kernel == module->kernels.end())
-    return finish(__func__, NotFound,
-                  fail("the module has no kernel with the symbol '{0}'", name));
+  const Kernel *kernel = nullptr;
+  if (Code code = finish(__func__, NotFound,
+                         module->findAsDriverDoes(name).moveInto(kernel)))
+    return code;
   auto &modules = state<Modules>();
   std::scoped_lock lock(modules.mutex);
-  modules.functions[&*kernel] = handle;
-  return answer(function, &*kernel);
+  modules.functions[kernel] = handle;
+  return answer(function, kernel);
 }
 
 HIP_CALL Code hipModuleGetGlobal(void **pointer, size_t *size, Module *handle,

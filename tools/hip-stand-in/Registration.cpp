@@ -122,7 +122,7 @@ Code findKernel(const char *call, const void *stub, const Kernel *&kernel) {
       call, stub, InvalidDeviceFunction, [&](Symbol &symbol) -> llvm::Error {
         if (!symbol.kernel) {
           KILN_ASSIGN(symbol.kernel,
-                      symbol.binary->module->findKernel(symbol.name));
+                      symbol.binary->module->findAsDriverDoes(symbol.name));
         }
         kernel = symbol.kernel;
         return llvm::Error::success();

@@ -1,6 +1,7 @@
 #include "ChangeTable.h"
 
 #include "Console.h"
+#include "KernelNames.h"
 #include "Tables.h"
 
 #include "Support/Demangle.h"
@@ -13,6 +14,8 @@ using llvm::StringRef;
 namespace kiln {
 
 static std::string targetOf(const KernelVersion &version) {
+  if (version.kernel.isUnlinked)
+    return printable(version.target) + " unlinked";
   return printable(version.target) +
          (version.format == Format::Ptx ? " PTX" : "");
 }
@@ -27,8 +30,8 @@ static std::vector<std::string> cellsOf(const KernelVersion &version,
   }
   llvm::append_range(cells, figureCells(kernel));
   if (kernel.occupancy)
-    cells.back() =
-        text("{0}/{1}", kernel.occupancy->waves, kernel.occupancy->maxWaves);
+    cells.back() = text("{0}{1}/{2}", kernel.isUnlinked ? "<=" : "",
+                        kernel.occupancy->waves, kernel.occupancy->maxWaves);
   cells.push_back(kernel.codeBytes ? text("{0} B", *kernel.codeBytes) : "?");
   return cells;
 }
@@ -50,14 +53,15 @@ static std::string verdictOf(const Change &change) {
   return others.empty() ? verdict : "changed: " + llvm::join(others, ", ");
 }
 
-static std::vector<std::string> rowOf(const Change &change) {
+static std::vector<std::string> rowOf(const Change &change,
+                                      const std::string &name) {
   std::vector<std::string> cells = cellsOf(change.latest(), change.isKernel);
   if (change.before && change.after)
     for (auto [cell, old] :
          llvm::zip(cells, cellsOf(*change.before, change.isKernel)))
       if (cell != old)
         cell = text("{0} -> {1}", old, cell);
-  cells.insert(cells.begin(), shortName(change.latest().kernel.name));
+  cells.insert(cells.begin(), name);
   cells.push_back(verdictOf(change));
   return cells;
 }
@@ -84,17 +88,20 @@ static void printInstructions(llvm::raw_ostream &stream, const Change &change) {
 void printChanges(llvm::raw_ostream &stream, const Comparison &comparison) {
   std::vector<const Change *> changes;
   std::map<StringRef, size_t> counts;
+  KernelNames names;
   for (const Change &change : comparison.changes) {
     changes.push_back(&change);
+    names.add(change.latest().kernel.name);
     ++counts[change.isKernel ? change.status() : "other"];
   }
+  names.tellApart();
   std::ranges::stable_partition(
       changes, [](const Change *one) { return !one->regressions.empty(); });
   std::vector<std::vector<std::string>> rows = {
       {"kernel", "target", "registers", "spills", "shared", "stack",
        "occupancy", "code", "change"}};
   for (const Change *change : changes)
-    rows.push_back(rowOf(*change));
+    rows.push_back(rowOf(*change, names.add(change->latest().kernel.name)));
   if (!changes.empty())
     printColumns(stream, "llrrrrrrl", rows);
   for (const Change *change : changes)

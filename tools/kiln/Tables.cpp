@@ -1,13 +1,12 @@
 #include "Tables.h"
 
 #include "Console.h"
+#include "KernelNames.h"
 
 #include "Job/Summary.h"
-#include "Support/Demangle.h"
 #include "Support/Text.h"
 
 #include "llvm/ADT/StringExtras.h"
-#include "llvm/ADT/StringMap.h"
 #include "llvm/ADT/StringSwitch.h"
 #include "llvm/Support/Path.h"
 
@@ -24,22 +23,6 @@ struct Row {
 };
 
 } // namespace
-
-/// C++ names can be thousands of characters long; the JSON report has them
-/// whole.
-std::string shortName(StringRef symbol) {
-  constexpr size_t widthLimit = 56;
-  std::string name = functionName(symbol);
-  // Without template arguments, only the parameters tell overloads apart.
-  if (name.size() < widthLimit)
-    if (std::string whole = demangled(symbol);
-        whole.size() <= widthLimit || !name.ends_with(">"))
-      name = std::move(whole);
-  if (StringRef rest = name; rest.size() > widthLimit)
-    name =
-        (rest.take_front(widthLimit - 19) + "..." + rest.take_back(16)).str();
-  return printable(name);
-}
 
 static std::string shown(Figure figure, StringRef unit = "") {
   return figure ? std::to_string(*figure).append(*figure ? unit : "") : "?";
@@ -66,11 +49,13 @@ static std::string shown(const Occupancy *occupancy) {
 }
 
 std::vector<std::string> figureCells(const KernelReport &kernel) {
-  return {shown(kernel.registers), spillsOf(kernel),
-          shown(kernel.sharedBytes, " B"),
+  const char *orMore = kernel.isUnlinked ? "+" : "";
+  return {shown(kernel.registers) + orMore, spillsOf(kernel),
+          shown(kernel.sharedBytes, " B") + orMore,
           shown(kernel.stackBytes, " B") +
-              (kernel.dynamicStack == true ? "+" : ""),
-          shown(kernel.occupancy ? &*kernel.occupancy : nullptr)};
+              (kernel.dynamicStack == true ? "+" : orMore),
+          (kernel.isUnlinked && kernel.occupancy ? "<=" : "") +
+              shown(kernel.occupancy ? &*kernel.occupancy : nullptr)};
 }
 
 /// What the column "module" shows.
@@ -126,8 +111,7 @@ static bool goesBefore(const Row &left, const Row &right, StringRef column) {
 void printKernelTable(llvm::raw_ostream &stream, const Report &report,
                       StringRef sort, size_t mostRows) {
   std::vector<Row> rows;
-  // A library has each name once for each target.
-  llvm::StringMap<std::string> names;
+  KernelNames names;
   std::vector<std::string> targets;
   targets.reserve(report.modules.size());
   bool severalModules = false;
@@ -136,13 +120,11 @@ void printKernelTable(llvm::raw_ostream &stream, const Report &report,
     severalModules |= sourceOf(module) != sourceOf(report.modules[0]);
     severalImages |= imageOf(module) > 0;
     targets.push_back(printable(targetLabel(module)));
-    for (const KernelReport &kernel : module.kernels) {
-      auto [name, isNew] = names.try_emplace(kernel.name);
-      if (isNew)
-        name->second = shortName(kernel.name);
-      rows.push_back({&module, &kernel, &name->second, &targets.back()});
-    }
+    for (const KernelReport &kernel : module.kernels)
+      rows.push_back(
+          {&module, &kernel, &names.add(kernel.name), &targets.back()});
   }
+  names.tellApart();
   if (rows.empty())
     return;
   if (!sort.empty())

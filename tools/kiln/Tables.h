@@ -5,8 +5,6 @@
 
 namespace kiln {
 
-/// Demangled, and cut to the width of a column.
-std::string shortName(llvm::StringRef symbol);
 /// Registers, spills, shared memory, stack and occupancy.
 std::vector<std::string> figureCells(const KernelReport &kernel);
 

@@ -163,6 +163,9 @@ static void queries() {
   CHECK(kernel.maxThreadsPerBlock == 256 && kernel.numRegs > 0);
   OK(hipOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, apply, 256, 0));
   CHECK(blocks == all.maxThreadsPerMultiProcessor / 256);
+  // Fewer waves than there are SIMDs.
+  OK(hipOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, apply, 32, 60000));
+  CHECK(blocks == (all.major == 9 ? 1 : 2));
   OK(hipOccupancyMaxPotentialBlockSize(&blocks, &block, apply));
   CHECK(block == 256);
   OK(hipRuntimeGetVersion(&version));

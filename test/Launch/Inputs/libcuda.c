@@ -29,6 +29,12 @@ CUresult cuGetErrorString(CUresult error, const char **text) {
   *text = error == CUDA_ERROR_NO_DEVICE ? "no GPU" : NULL;
   return *text ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
 }
+static int driverVersion(void) {
+  return getenv("DRIVER") ? atoi(getenv("DRIVER")) : CUDA_VERSION;
+}
+CUresult cuDriverGetVersion(int *version) {
+  return *version = driverVersion(), 0;
+}
 CUresult cuDeviceGetCount(int *count) { return assert(ready), *count = 2, 0; }
 /* A handle need not be its ordinal. */
 CUresult cuDeviceGet(CUdevice *device, int ordinal) {
@@ -59,6 +65,8 @@ CUresult cuCtxSynchronize(void) {
 CUresult cuModuleLoadData(CUmodule *module, const void *image) {
   const Elf64_Ehdr *elf = image;
   assert((size_t)image % 8 == 0 && elf->e_machine == EM_CUDA);
+  if (getenv("REFUSE") || driverVersion() / 1000 < CUDA_VERSION / 1000)
+    return IN_CONTEXT(CUDA_ERROR_INVALID_IMAGE);
   size_t sections = elf->e_shoff + elf->e_shnum * elf->e_shentsize;
   size_t segments = elf->e_phoff + elf->e_phnum * elf->e_phentsize;
   FILE *file = fopen("loaded.cubin", "w");
