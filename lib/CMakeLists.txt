@@ -3,13 +3,15 @@ function(kiln_library folder)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   add_library(kiln${folder} STATIC ${sources})
   target_include_directories(kiln${folder} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-  target_compile_options(kiln${folder} PRIVATE -fno-exceptions)
   target_link_libraries(kiln${folder} PUBLIC ${ARGN})
 endfunction()
 
 find_library(KILN_HIREDIS NAMES libhiredis.a hiredis REQUIRED)
 find_library(KILN_LZ4 NAMES liblz4.a lz4 REQUIRED)
 
+kiln_library(Watch)
+# A sanitiser calls its functions before it is ready for checked code.
+target_compile_options(kilnWatch PRIVATE -fno-sanitize=all)
 kiln_library(Support LLVMThin)
 kiln_library(Target kilnSupport)
 kiln_library(IrText kilnSupport)
@@ -24,7 +26,7 @@ kiln_library(Inspect kilnCompile)
 kiln_library(Patch kilnInspect)
 kiln_library(Session kilnPatch)
 kiln_library(Runtime kilnSession)
-kiln_library(Codegen kilnDisassembly kilnIrText LLVMCompiler)
+kiln_library(Codegen kilnDisassembly kilnIrText kilnWatch LLVMCompiler)
 set(check _ZNK4llvm6AMDGPU4VOPD8InstInfo26getInvalidCompOperandIndexESt8functionIFNS_10MCRegisterEjjEERKNS_14MCRegisterInfoEbbb)
 set_source_files_properties(Codegen/DualIssue.cpp PROPERTIES
   COMPILE_DEFINITIONS KILN_DUAL_ISSUE_CHECK="${check}")
@@ -34,6 +36,10 @@ kiln_library(MLIR kilnJob LLVMCompiler)
 kiln_library(Decoding kilnTarget)
 kiln_library(Disassembly kilnBinary kilnDecoding LLVMCompiler)
 add_subdirectory(Emulator)
+# These run only in the worker, which ends when it is out of memory.
+foreach(folder Watch Codegen UsersLlvm MLIR)
+  target_compile_options(kiln${folder} PRIVATE -fno-exceptions)
+endforeach()
 
 set(headers <llvm/ADT/StringExtras.h>
   <llvm/Support/Error.h> <llvm/Support/FormatVariadic.h> <llvm/Support/JSON.h>
@@ -55,7 +61,6 @@ target_precompile_headers(kilnMLIR PRIVATE <mlir/Dialect/GPU/IR/GPUDialect.h>
 file(GLOB api CONFIGURE_DEPENDS CAPI/*.cpp)
 add_library(kiln SHARED ${api})
 target_include_directories(kiln PUBLIC ${PROJECT_SOURCE_DIR}/include)
-target_compile_options(kiln PRIVATE -fno-exceptions)
 target_link_libraries(kiln PRIVATE kilnRuntime)
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/CAPI/exports.map)
 target_link_options(kiln PRIVATE

@@ -6,7 +6,8 @@ from pathlib import Path
 
 # docs/architecture.md explains these.
 MAY_INCLUDE = {
-    "Support": [],
+    "Watch": [],
+    "Support": ["Watch"],
     "Target": ["Support"],
     "IrText": ["Support"],
     "Job": ["Target"],

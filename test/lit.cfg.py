@@ -47,7 +47,7 @@ folders += [deps / "cuda/bin", deps / "iree/iree/compiler/_mlir_libs"]
 path = os.pathsep.join([*map(str, folders), os.environ["PATH"]])
 packages = f"{tests}/Helpers:{config.build}/python"
 config.environment.update(PATH=path, PYTHONPATH=packages, LC_ALL="C.UTF-8")
-for name in ("CUDA_PATH", "CUDA_HOME", "KILLS"):
+for name in ("CUDA_PATH", "CUDA_HOME", "KILLS", "SEEDS"):
     if name in os.environ:
         config.environment[name] = os.environ[name]
 

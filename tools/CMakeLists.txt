@@ -1,3 +1,4 @@
+add_subdirectory(watch)
 add_subdirectory(kiln-worker)
 add_subdirectory(kiln)
 add_subdirectory(mlir-plugin)

@@ -202,4 +202,11 @@ bool canBuildAs(Format format, const Target &declared, const Target &wanted) {
   return declared.nvidia->sm <= wanted.nvidia->sm;
 }
 
+bool mayIncludeFiles(StringRef assembly) {
+  return llvm::any_of(llvm::split(assembly, '.'), [](StringRef rest) {
+    return rest.starts_with_insensitive("include") ||
+           rest.starts_with_insensitive("incbin");
+  });
+}
+
 } // namespace kiln

@@ -26,4 +26,7 @@ bool canBuildAs(Format format, const Target &declared, const Target &wanted);
 std::optional<llvm::StringRef> findDirective(llvm::StringRef source,
                                              llvm::StringRef directive);
 
+/// Whether assembly has `.include` or `.incbin` in it, in any case.
+bool mayIncludeFiles(llvm::StringRef assembly);
+
 } // namespace kiln

@@ -1,6 +1,7 @@
 #include "kiln/kiln.h"
 
 #include "CAPI/Handles.h"
+#include "Support/OutOfMemory.h"
 
 #include "llvm/ADT/StringExtras.h"
 
@@ -53,6 +54,16 @@ std::string kiln::errorLines(llvm::ArrayRef<Diagnostic> diagnostics) {
   return llvm::join(errors, "\n");
 }
 
+std::string kiln::reportAsJson(const Report &report) {
+  std::string json;
+  Result failed;
+  failed.fail(catchOutOfMemory([&] {
+    json = toJson(report);
+    return llvm::Error::success();
+  }));
+  return failed.status == Status::Success ? json : toJson(failed.report);
+}
+
 uint32_t kiln_api_version() { return KILN_API_VERSION; }
 
 kiln_session *kiln_session_create(const char *const *keys_and_values) {
@@ -88,9 +99,14 @@ void kiln_request_append(kiln_request *request, const char *key,
 
 void kiln_request_add_input(kiln_request *request, const char *name,
                             const void *bytes, size_t size) {
-  request->request.inputs.push_back(
-      {name && *name ? name : "module",
-       Blob(bytes ? std::string(static_cast<const char *>(bytes), size) : "")});
+  keepFirst(
+      request->problem, catchOutOfMemory([&] {
+        request->request.inputs.push_back(
+            {name && *name ? name : "module",
+             Blob(bytes ? std::string(static_cast<const char *>(bytes), size)
+                        : "")});
+        return llvm::Error::success();
+      }));
 }
 
 void kiln_request_add_file(kiln_request *request, const char *path) {
@@ -114,11 +130,16 @@ static Result run(kiln_session *session, const kiln_request *request) {
 kiln_result *kiln_run(kiln_session *session, const kiln_request *request) {
   Result result = run(session, request);
   auto *owned = new kiln_result;
+  result.fail(catchOutOfMemory([&] {
+    for (NamedArtifact &artifact : result.artifacts)
+      owned->artifacts.emplace_back(std::move(artifact.name),
+                                    artifact.bytes.str());
+    return llvm::Error::success();
+  }));
+  if (result.status != Status::Success)
+    owned->artifacts.clear();
   owned->error = errorLines(result.report.diagnostics);
   owned->report = std::move(result.report);
-  for (NamedArtifact &artifact : result.artifacts)
-    owned->artifacts.emplace_back(std::move(artifact.name),
-                                  artifact.bytes.str());
   return owned;
 }
 
@@ -130,7 +151,7 @@ const char *kiln_result_error(const kiln_result *result) {
 
 const char *kiln_result_report(const kiln_result *result) {
   std::call_once(result->jsonWritten,
-                 [&] { result->json = toJson(result->report); });
+                 [&] { result->json = reportAsJson(result->report); });
   return result->json.c_str();
 }
 

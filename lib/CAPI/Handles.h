@@ -17,4 +17,6 @@ namespace kiln {
 llvm::Expected<Options> parsePairs(const char *const *pairs);
 std::string errorLines(llvm::ArrayRef<Diagnostic> diagnostics);
 
+/// If memory runs out, a report that says so.
+std::string reportAsJson(const Report &report);
 } // namespace kiln

@@ -2,6 +2,7 @@
 
 #include "CAPI/Handles.h"
 #include "Runtime/Module.h"
+#include "Support/OutOfMemory.h"
 
 using namespace kiln;
 
@@ -44,7 +45,7 @@ static const char *checked(const char *function,
   thread_local std::string lastProblem;
   llvm::Error error = llvm::any_of(required, std::mem_fn(&Required::isNull))
                           ? fail("{0} was given NULL", function)
-                          : work();
+                          : catchOutOfMemory(work);
   if (!error)
     return nullptr;
   std::vector<Diagnostic> diagnostics;
@@ -119,7 +120,7 @@ void kiln_module_destroy(kiln_module *module) { delete module; }
 
 const char *kiln_module_report(const kiln_module *module) {
   std::call_once(module->jsonWritten,
-                 [&] { module->json = toJson(module->module->report); });
+                 [&] { module->json = reportAsJson(module->module->report); });
   return module->json.c_str();
 }
 

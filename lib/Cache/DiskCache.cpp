@@ -1,7 +1,7 @@
 #include "Cache/DiskCache.h"
 
 #include "Cache/Entry.h"
-#include "Support/Files.h"
+#include "Support/FileTransaction.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Path.h"
@@ -41,7 +41,7 @@ static std::vector<StoredFile> listOwnFiles(StringRef folder) {
       continue;
     for (StringRef name : listFolder(joinPath(folder, shard))) {
       std::string path = joinPath(folder, shard + "/" + name);
-      bool unfinished = name.starts_with(FileTransaction::temporaryMark);
+      bool unfinished = name.starts_with(temporaryMark);
       bool entry = name.consume_back(entryExtension) && isHex(name, 64) &&
                    name.starts_with(shard);
       struct stat status = {};

@@ -26,7 +26,9 @@ std::optional<Digest> FileDigests::of(const std::string &path,
   if (std::optional<Blob> stored = shared ? disk->lookup(key) : std::nullopt)
     digest = wire::decode<Digest>(*stored);
   if (!digest) {
-    std::optional<Blob> bytes = llvm::expectedToOptional(mapFile(path));
+    // A mapped file that an editor cuts short would end the process.
+    std::optional<Blob> bytes = llvm::expectedToOptional(
+        settled && size >= largeFile ? mapFile(path) : readFile(path));
     if (!bytes)
       return std::nullopt;
     digest = Digest::of(bytes->str());

@@ -125,7 +125,7 @@ definedSymbols(const Compilation &compilation,
   for (StringRef define : compilation.job.defines) {
     auto [name, spelled] = define.split('=');
     // Each symbol goes into the binary, so one for another input stays out.
-    bool isUsed = source.contains(name) || source.contains(".include");
+    bool isUsed = source.contains(name) || mayIncludeFiles(source);
     int64_t value = 1;
     if (isUsed && (!define.contains('=') || !spelled.getAsInteger(0, value)))
       symbols[name.str()] = value;

@@ -24,6 +24,10 @@ using llvm::StringRef;
 
 namespace kiln {
 
+constexpr unsigned includeDepthLimit = 200;
+constexpr unsigned includeCountLimit = 20000;
+constexpr size_t errorsShown = 10;
+
 namespace {
 /// The files being assembled, and what the assembler says about them.
 struct Sources {
@@ -37,8 +41,7 @@ struct Sources {
             ""),
         {});
     included->prepare = [this](const Blob &bytes) {
-      return isIncludingText() ? respelled(normalizeText(bytes))
-                               : bytes.str().str();
+      return prepareIncluded(bytes);
     };
     manager.setVirtualFileSystem(included);
     manager.setIncludeDirs(compilation.job.includeFolders);
@@ -52,6 +55,26 @@ struct Sources {
   std::string respelled(const Blob &source) const {
     return respellAssembly(source.str(), syntax,
                            compilation.target.amd->isaVersion() / 1000);
+  }
+
+  std::string prepareIncluded(const Blob &bytes) {
+    if (!isIncludingText())
+      return bytes.str().str();
+    unsigned depth =
+        depths.lookup(manager.FindBufferContainingLoc(lexer->getLoc())) + 1;
+    depths[manager.getNumBuffers() + 1] = depth;
+    if (depth <= includeDepthLimit && depths.size() <= includeCountLimit)
+      return respelled(normalizeText(bytes));
+    report(manager.GetMessage(
+        lexer->getLoc(), llvm::SourceMgr::DK_Error,
+        depth > includeDepthLimit
+            ? text(".include is nested past the limit of {0} levels; does a "
+                   "file include itself?",
+                   includeDepthLimit)
+            : text(".include is used past the limit of {0:N} times",
+                   includeCountLimit)));
+    // This ends the whole assembly, which could otherwise branch for ever.
+    return ".end\n";
   }
 
   /// .incbin opens its file alike, but by then the lexer has left its line.
@@ -84,6 +107,11 @@ struct Sources {
     if (diagnostic.file.empty())
       diagnostic.file = compilation.origin;
     (isError ? errors : warnings).push_back(std::move(diagnostic));
+    // An unknown mnemonic costs a search for similar ones, so a file full of
+    // them would take minutes. This is how .end stops the parser.
+    while (errors.size() >= errorsShown && lexer &&
+           lexer->isNot(llvm::AsmToken::Eof))
+      lexer->Lex();
   }
 
   llvm::Error takeErrors() {
@@ -91,7 +119,7 @@ struct Sources {
       errors[0].message += text("; a newer LLVM than kiln's {0} printed this "
                                 "assembly, and if the line is its own, {1}",
                                 LLVM_VERSION_MAJOR, adviseUsersLlvm());
-    size_t limit = compilation.artifactIsUsers ? 10 : 1;
+    size_t limit = compilation.artifactIsUsers ? errorsShown : 1;
     llvm::Error all = llvm::Error::success();
     for (Diagnostic &error : llvm::MutableArrayRef(errors).take_front(limit))
       all = llvm::joinErrors(std::move(all), fail(std::move(error)));
@@ -100,9 +128,12 @@ struct Sources {
 
   const Compilation &compilation;
   const llvm::MCAsmInfo &syntax;
-  llvm::IntrusiveRefCntPtr<IncludedFiles> included = new IncludedFiles;
+  llvm::IntrusiveRefCntPtr<IncludedFiles> included =
+      new IncludedFiles(compilation.artifact.bytes.size());
   llvm::SourceMgr manager;
-  const llvm::AsmLexer *lexer = nullptr;
+  llvm::AsmLexer *lexer = nullptr;
+  /// Of each included text, by its buffer's number.
+  llvm::DenseMap<unsigned, unsigned> depths;
   std::vector<Diagnostic> errors;
   std::vector<Diagnostic> warnings;
 };
@@ -162,7 +193,6 @@ llvm::Expected<Assembled> assembleInProcess(const Compilation &compilation,
   llvm::SaveAndRestore sharing(dualHalvesMayShareRegisters,
                                compilation.target.amd->isaVersion() >= 12000);
   bool failed = parser->Run(/*NoInitialTextSection=*/false);
-  llvm::append_range(compilation.result.filesRead, sources.included->filesRead);
   KILN_TRY(sources.takeErrors());
   if (failed)
     return fail("the assembler failed without saying why");

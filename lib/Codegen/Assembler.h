@@ -33,8 +33,7 @@ struct Assembled {
 /// Assembles the compilation's current code, with the LLVM of its table.
 llvm::Expected<Assembled> assemble(const Compilation &compilation);
 
-/// The same with kiln's own LLVM, in one try. The files that it includes go
-/// into the job's result, even if it fails.
+/// The same with kiln's own LLVM, in one try.
 llvm::Expected<Assembled> assembleInProcess(const Compilation &compilation,
                                             Machine &machine);
 

@@ -1,5 +1,9 @@
 #include "Codegen/IncludedFiles.h"
 
+#include "Support/Files.h"
+
+#include "llvm/Support/FileSystem.h"
+
 namespace kiln {
 namespace {
 
@@ -24,14 +28,29 @@ private:
 
 } // namespace
 
+// LLVM keeps the text of each expansion, so its memory measures them.
+constexpr uint64_t expansionAllowance = uint64_t(512) << 20;
+constexpr uint64_t allowancePerByte = 100;
+
+IncludedFiles::IncludedFiles(size_t sizeOfMainFile)
+    : ProxyFileSystem(llvm::vfs::getRealFileSystem()),
+      budget(MemoryBudget::Assembler,
+             expansionAllowance + (allowancePerByte * sizeOfMainFile)) {}
+
 llvm::ErrorOr<std::unique_ptr<llvm::vfs::File>>
-IncludedFiles::openFileForRead(const llvm::Twine &path) {
-  auto bytes = getUnderlyingFS().getBufferForFile(path);
-  if (!bytes)
-    return bytes.getError();
-  Blob content((*bytes)->getBuffer().str());
-  filesRead.push_back({path.str(), Digest::of(content.str())});
-  return std::make_unique<PreparedFile>(path.str(), prepare(content));
+IncludedFiles::openFileForRead(const llvm::Twine &name) {
+  std::string path = name.str();
+  // The job's folders decide the order of the search, and not the worker's.
+  if (!path.starts_with('/') || !llvm::sys::fs::exists(path) ||
+      llvm::sys::fs::is_directory(path))
+    return std::make_error_code(std::errc::no_such_file_or_directory);
+  if (auto stamp = stampOf(path); stamp && seen.insert(stamp->identity).second)
+    budget.raiseBy(allowancePerByte * stamp->size);
+  llvm::Expected<Blob> content = readFile(path);
+  // The assembler would only say that it found no such file.
+  if (!content)
+    llvm::reportFatalUsageError(content.takeError());
+  return std::make_unique<PreparedFile>(path, prepare(*content));
 }
 
 } // namespace kiln

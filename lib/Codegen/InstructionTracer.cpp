@@ -15,14 +15,33 @@ static bool isExpansion(const llvm::MemoryBuffer &buffer) {
   return buffer.getBufferIdentifier() == "<instantiation>";
 }
 
-SourcePosition positionOf(const llvm::SourceMgr &sources,
-                          llvm::SMLoc location) {
-  unsigned id = sources.FindBufferContainingLoc(location);
+static SourcePosition positionIn(const llvm::SourceMgr &sources, unsigned id,
+                                 llvm::SMLoc location) {
   if (id == 0 || isExpansion(*sources.getMemoryBuffer(id)))
     return {};
   auto [line, column] = sources.getLineAndColumn(location, id);
   return {sources.getMemoryBuffer(id)->getBufferIdentifier().str(),
           id == sources.getMainFileID() ? line - 1 : line, column};
+}
+
+SourcePosition positionOf(const llvm::SourceMgr &sources,
+                          llvm::SMLoc location) {
+  return positionIn(sources, sources.FindBufferContainingLoc(location),
+                    location);
+}
+
+/// LLVM's own search tries every buffer, and each use of a macro adds one.
+unsigned InstructionTracer::fileHolding(llvm::SMLoc location) const {
+  while (buffersSeen < sources.getNumBuffers())
+    if (const auto *buffer = sources.getMemoryBuffer(++buffersSeen);
+        !isExpansion(*buffer))
+      filesByEnd[buffer->getBufferEnd()] = buffersSeen;
+  auto file = filesByEnd.lower_bound(location.getPointer());
+  return file != filesByEnd.end() &&
+                 sources.getMemoryBuffer(file->second)->getBufferStart() <=
+                     location.getPointer()
+             ? file->second
+             : 0;
 }
 
 const RegisterCounts &InstructionTracer::countsOf(llvm::MCRegister reg) const {
@@ -100,7 +119,8 @@ void InstructionTracer::encodeInstruction(
   TracedInstruction &entry = traced.emplace_back();
   fragments.push_back(streamer->getCurrentFragment());
   entry.offset = streamer->getCurFragSize();
-  SourcePosition position = positionOf(sources, instruction.getLoc());
+  SourcePosition position = positionIn(
+      sources, fileHolding(instruction.getLoc()), instruction.getLoc());
   entry.file = position.file;
   entry.line = position.line;
   StringRef opcode = tables.getMCInstrInfo()->getName(instruction.getOpcode());

@@ -8,6 +8,8 @@
 #include "llvm/Support/SourceMgr.h"
 #include "llvm/Target/TargetMachine.h"
 
+#include <map>
+
 namespace kiln {
 
 struct SourcePosition {
@@ -45,6 +47,8 @@ public:
 
 private:
   const RegisterCounts &countsOf(llvm::MCRegister reg) const;
+  /// The buffer's number; 0 for an expansion.
+  unsigned fileHolding(llvm::SMLoc location) const;
   void followAddresses(const llvm::MCInst &instruction,
                        TracedInstruction &entry) const;
 
@@ -65,6 +69,8 @@ private:
     bool isExact = false;
   };
   mutable llvm::SmallVector<Symbolic> symbolic;
+  mutable std::map<const char *, unsigned> filesByEnd;
+  mutable unsigned buffersSeen = 0;
 };
 
 } // namespace kiln

@@ -2,6 +2,7 @@
 
 #include "Binary/CodeObject.h"
 #include "Binary/Origin.h"
+#include "Codegen/JobFiles.h"
 #include "Codegen/LlvmDiagnostics.h"
 #include "Codegen/Stages.h"
 #include "Support/Files.h"
@@ -81,6 +82,8 @@ static llvm::Expected<Blob> runLld(std::vector<std::string> arguments,
   if (!standardOutput || ::dup2(output.get(), STDOUT_FILENO) < 0)
     return fail("cannot redirect the linker's output: {0}", lastError());
 
+  // lld deletes a file named like its output from the current folder.
+  leaveUsersFolder();
   arguments.insert(arguments.end(), {"-o", "-"});
   auto pointers = llvm::map_to_vector(
       arguments, [](const std::string &word) { return word.c_str(); });

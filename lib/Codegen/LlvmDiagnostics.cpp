@@ -7,6 +7,7 @@
 #include "llvm/IR/DiagnosticInfo.h"
 #include "llvm/IR/DiagnosticPrinter.h"
 #include "llvm/Support/PrettyStackTrace.h"
+#include "llvm/Support/Regex.h"
 
 using llvm::dyn_cast;
 using llvm::StringRef;
@@ -68,15 +69,28 @@ class Handler : public llvm::DiagnosticHandler {
 public:
   explicit Handler(const Compilation &compilation)
       : result(compilation.result), target(compilation.target.id()),
-        origin(compilation.origin) {}
+        origin(compilation.origin) {
+    for (StringRef word : compilation.options.list(Option::Remarks))
+      wanted[word.split('=').first] =
+          llvm::Regex(word.contains('=') ? word.split('=').second : ".*");
+  }
 
   bool handleDiagnostics(const llvm::DiagnosticInfo &info) override;
   bool isPassedOptRemarkEnabled(StringRef pass) const override {
-    return (watchRemovals && pass == removalPass) ||
+    return (watchRemovals && pass == removalPass) || isWanted("-Rpass", pass) ||
            DiagnosticHandler::isPassedOptRemarkEnabled(pass);
   }
+  bool isMissedOptRemarkEnabled(StringRef pass) const override {
+    return isWanted("-Rpass-missed", pass) ||
+           DiagnosticHandler::isMissedOptRemarkEnabled(pass);
+  }
+  bool isAnalysisRemarkEnabled(StringRef pass) const override {
+    return isWanted("-Rpass-analysis", pass) ||
+           DiagnosticHandler::isAnalysisRemarkEnabled(pass);
+  }
   bool isAnyRemarkEnabled() const override {
-    return watchRemovals || DiagnosticHandler::isAnyRemarkEnabled();
+    return watchRemovals || !wanted.empty() ||
+           DiagnosticHandler::isAnyRemarkEnabled();
   }
 
   bool watchRemovals = false;
@@ -85,6 +99,14 @@ private:
   std::string describe(const llvm::DiagnosticInfo &info,
                        Diagnostic &diagnostic) const;
 
+  bool isWanted(StringRef flag, StringRef pass) const {
+    auto found = wanted.find(flag);
+    return found != wanted.end() && found->second.match(pass);
+  }
+  void addRemark(const llvm::DiagnosticInfoOptimizationBase &remark);
+
+  /// The passes whose remarks each of clang's -Rpass flags asks for.
+  llvm::StringMap<llvm::Regex> wanted;
   JobResult &result;
   std::string target;
   StringRef origin;
@@ -132,6 +154,25 @@ withLocation(const llvm::DiagnosticInfo &info) {
   return nullptr;
 }
 
+static void locate(const llvm::DiagnosticInfoWithLocationBase &info,
+                   Diagnostic &diagnostic) {
+  if (!info.isLocationAvailable())
+    return;
+  diagnostic.file = info.getLocation().getRelativePath();
+  diagnostic.line = info.getLocation().getLine();
+  diagnostic.column = info.getLocation().getColumn();
+}
+
+void Handler::addRemark(const llvm::DiagnosticInfoOptimizationBase &remark) {
+  Diagnostic note{Severity::Note,
+                  text("{0} [{1}]", StringRef(remark.getMsg()).rtrim(),
+                       remark.getPassName()),
+                  origin.str()};
+  locate(remark, note);
+  addAnchors(note, remark.getFunction().getName());
+  result.diagnostics.push_back(std::move(note));
+}
+
 bool Handler::handleDiagnostics(const llvm::DiagnosticInfo &info) {
   const auto *remark = dyn_cast<llvm::DiagnosticInfoOptimizationBase>(&info);
   bool removal = remark && remark->getPassName() == removalPass;
@@ -139,6 +180,8 @@ bool Handler::handleDiagnostics(const llvm::DiagnosticInfo &info) {
       info.getSeverity() != llvm::DS_Warning) {
     if (!remark || remark->isEnabled())
       result.log += printed(info) + "\n";
+    if (remark && remark->isEnabled() && !wanted.empty())
+      addRemark(*remark);
     return true;
   }
 
@@ -146,11 +189,8 @@ bool Handler::handleDiagnostics(const llvm::DiagnosticInfo &info) {
   const auto *located = withLocation(info);
   std::string function =
       located ? located->getFunction().getName().str() : currentFunction();
-  if (located && located->isLocationAvailable()) {
-    diagnostic.file = located->getLocation().getRelativePath();
-    diagnostic.line = located->getLocation().getLine();
-    diagnostic.column = located->getLocation().getColumn();
-  }
+  if (located)
+    locate(*located, diagnostic);
   std::string cause = describe(info, diagnostic);
   if (removal)
     cause = text("{0}, so LLVM would drop the function",

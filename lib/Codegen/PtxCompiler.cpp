@@ -1,5 +1,6 @@
 #include "Codegen/PtxCompiler.h"
 
+#include "Codegen/JobFiles.h"
 #include "Support/Process.h"
 #include "Support/Text.h"
 
@@ -121,18 +122,22 @@ callLibrary(const std::string &path, const std::string &ptx,
 }
 
 static llvm::Expected<PtxCompilerOutput>
-callProgram(const std::string &path, StringRef ptx,
+callProgram(const Tools &tools, StringRef ptx,
             std::vector<std::string> arguments) {
   KILN_ASSIGN(Descriptor input, createMemoryFile(ptx));
   KILN_ASSIGN(Descriptor cubin, createMemoryFile());
   std::string inputPath = descriptorPath(firstProgramFile);
-  arguments.insert(arguments.begin(), path);
+  arguments.insert(arguments.begin(), tools.ptxas);
   arguments.insert(arguments.end(),
                    {inputPath, "-o", descriptorPath(firstProgramFile + 1)});
   // In the worker's group, so that it ends when the worker is stopped.
+  Command command{std::move(arguments), {}, /*ownGroup=*/false};
+  // Only an option can make it read a file.
+  if (!tools.usersFolder.empty()) {
+    KILN_ASSIGN(command.watch, watchForProgram(tools));
+  }
   KILN_ASSIGN(ProgramOutput ran,
-              runProgram({std::move(arguments), {}, /*ownGroup=*/false},
-                         {input.get(), cubin.get()}));
+              runProgram(command, {input.get(), cubin.get()}));
   return PtxCompilerOutput{
       Blob(ran.failure.empty() ? readAll(cubin.get()).value_or("") : ""),
       // The library's name for its input.
@@ -144,7 +149,7 @@ runPtxCompiler(const Tools &tools, StringRef ptx,
                std::vector<std::string> options) {
   if (tools.ptxasIsLibrary)
     return callLibrary(tools.ptxas, ptx.str(), options);
-  return callProgram(tools.ptxas, ptx, std::move(options));
+  return callProgram(tools, ptx, std::move(options));
 }
 
 } // namespace kiln

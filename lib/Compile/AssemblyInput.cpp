@@ -1,5 +1,6 @@
 #include "Compile/AssemblyInput.h"
 
+#include "Binary/Detect.h"
 #include "Binary/NewerTriples.h"
 #include "FrontEnd/Sources.h"
 #include "Support/Text.h"
@@ -46,6 +47,8 @@ llvm::Error prepareAssembly(const Context &context, const Unit &unit,
     JobOutcome outcome = preprocessAssembly(context, file, unit.target);
     built.report.cached &= outcome.cached;
     llvm::append_range(built.filesRead, outcome.result.filesRead);
+    llvm::append_range(built.report.savings,
+                       savingsOf(outcome.result, "the preprocessed text"));
     for (Diagnostic &diagnostic : outcome.result.diagnostics)
       attribute(diagnostic, file);
     llvm::Error errors = takeErrors(outcome.result.diagnostics);
@@ -62,8 +65,7 @@ llvm::Error prepareAssembly(const Context &context, const Unit &unit,
 
   // Paths would keep equal jobs from sharing a cache entry, so only assembly
   // that needs them gets them.
-  if (code.bytes.str().contains(".include") ||
-      code.bytes.str().contains(".incbin")) {
+  if (mayIncludeFiles(code.bytes.str())) {
     job.includeFolders.push_back(
         absolutePath(llvm::sys::path::parent_path(file.name)));
     job.includeFolders.push_back(absolutePath("."));

@@ -1,6 +1,8 @@
 // The `compile` action.
 
+#include "Compile/DumpName.h"
 #include "Compile/Plan.h"
+#include "Compile/SideFiles.h"
 #include "Driver/Actions.h"
 #include "Driver/Inputs.h"
 #include "Driver/Limits.h"
@@ -138,7 +140,7 @@ static std::set<std::string> prerequisitesOf(const Contents &contents) {
   std::set<std::string> paths;
   auto addAll = [&](llvm::ArrayRef<FileRead> files) {
     for (const FileRead &file : files)
-      if (!file.isFolder())
+      if (file.use != FileRead::Incidental)
         paths.insert(file.path);
   };
   if (!contents.context.options.has(Option::Depfile))
@@ -158,6 +160,30 @@ static std::set<std::string> prerequisitesOf(const Contents &contents) {
   return paths;
 }
 
+/// Nothing is written until all is claimed. A compile that failed still has its
+/// dump.
+static llvm::Error writeAllFiles(const Contents &contents,
+                                 std::vector<BuiltUnit> &built,
+                                 llvm::ArrayRef<OutputFile> files) {
+  const auto &[context, plan, device, result] = contents;
+  KILN_TRY(context.files.checkReads());
+  std::optional<ClaimedOutputs> outputs;
+  if (result.status == Status::Success) {
+    KILN_ASSIGN(outputs,
+                ClaimedOutputs::claim(context, files, prerequisitesOf(contents),
+                                      result));
+  }
+  for (auto [unit, outcome] : llvm::zip(plan.units, built))
+    KILN_TRY(claimSideFiles(context, unit, outcome));
+  for (auto [unit, outcome] : llvm::zip(plan.units, built)) {
+    result.fail(writeSideFiles(context, unit, outcome));
+    for (const Diagnostic &diagnostic : outcome.diagnostics)
+      result.add(diagnostic);
+  }
+  return outputs && result.status == Status::Success ? outputs->write(result)
+                                                     : llvm::Error::success();
+}
+
 llvm::Error compile(const Context &context, Result &result) {
   auto failed = [&] { return result.status != Status::Success; };
   KILN_TRY(checkOptions(context.options));
@@ -170,6 +196,7 @@ llvm::Error compile(const Context &context, Result &result) {
 
   std::vector<BuiltUnit> built(plan.units.size());
   parallelFor(built.size(), context.options.jobs(), [&](size_t index) {
+    nameDump(context, replacements, plan.units[index]);
     built[index] = buildUnit(context, plan.units[index], goal, replacements);
   });
   Contents contents{context, plan, {}, result};
@@ -177,18 +204,15 @@ llvm::Error compile(const Context &context, Result &result) {
     for (const Diagnostic &diagnostic : outcome.diagnostics)
       result.add(diagnostic);
     result.report.modules.push_back(outcome.report);
-    result.fail(dumpReport(context, unit, outcome));
     contents.device.push_back({unit, outcome});
   }
   reportUnusedReplacements(context, replacements, built, result);
   if (!failed())
     checkLimits(context.options, result);
-  if (failed())
-    return llvm::Error::success();
-  KILN_ASSIGN(std::vector<OutputFile> files, makeOutputs(contents, kind));
-  return failed()
-             ? llvm::Error::success()
-             : writeOutputs(context, files, prerequisitesOf(contents), result);
+  std::vector<OutputFile> files;
+  if (!failed())
+    result.fail(makeOutputs(contents, kind).moveInto(files));
+  return writeAllFiles(contents, built, files);
 }
 
 } // namespace kiln

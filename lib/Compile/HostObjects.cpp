@@ -138,8 +138,8 @@ assemble(const Contents &contents, const Clang &clang, const Pairing &pairing) {
   }
   auto work = [&]() -> llvm::Expected<JobResult> {
     KILN_ASSIGN(JobResult ran, clang.run(run));
-    ran.irreproducible = !ran.log.empty() || code.contains(".include") ||
-                         code.contains(".incbin");
+    if (!ran.log.empty())
+      ran.doNotCache("its messages name the input");
     return ran;
   };
   JobResult ran = runCached(context,

@@ -3,11 +3,8 @@
 #include "Binary/Detect.h"
 #include "Binary/Fit.h"
 #include "Binary/SignatureChanges.h"
-#include "Compile/DumpFolder.h"
 #include "Driver/Inputs.h"
 #include "IrText/Functions.h"
-
-#include "llvm/Support/Path.h"
 
 using llvm::StringRef;
 
@@ -30,7 +27,7 @@ private:
   llvm::Error addReplacements();
   BuiltUnit buildInterface(Unit plain) const;
   llvm::Expected<bool> buildAlone(const StageFile &chosen);
-  llvm::Error writeIr(StringRef pattern, Stage stage);
+  void keepIr(StringRef pattern, Stage stage);
   void adopt(BuiltUnit outcome);
 
   const Context &context;
@@ -72,6 +69,8 @@ std::string Loading::expand(StringRef pattern) const {
 llvm::Error Loading::addReplacements() {
   std::string module = expand(settings.replacementModule);
   std::string object = expand(settings.replacementObject);
+  for (const std::string &path : {module, object})
+    context.files.noteRead(path, ReadAs::Replacement);
   if (object.empty())
     return module.empty() ? llvm::Error::success()
                           : replacements.add(Stage::Ir, module);
@@ -157,9 +156,9 @@ llvm::Expected<bool> Loading::buildAlone(const StageFile &chosen) {
   return true;
 }
 
-llvm::Error Loading::writeIr(StringRef pattern, Stage stage) {
+void Loading::keepIr(StringRef pattern, Stage stage) {
   if (pattern.empty())
-    return llvm::Error::success();
+    return;
   std::string path = expand(pattern);
   const Artifact *ir = findProduct(built.products, stage);
   if (!ir && !built.failed())
@@ -167,18 +166,8 @@ llvm::Error Loading::writeIr(StringRef pattern, Stage stage) {
         {Severity::Warning,
          text("not written, because no IR is compiled for {0}", unit.module),
          path});
-  if (!ir)
-    return llvm::Error::success();
-  for (const ReplacedStage &replaced : built.report.replaced)
-    if (llvm::sys::fs::equivalent(replaced.file, path)) {
-      built.diagnostics.push_back({Severity::Warning,
-                                   "not written, because it is the replacement",
-                                   path});
-      return llvm::Error::success();
-    }
-  if (StringRef folder = llvm::sys::path::parent_path(path); !folder.empty())
-    KILN_TRY(createFolders(folder));
-  return writeFile(path, ir->bytes);
+  if (ir)
+    built.irFiles.emplace_back(std::move(path), ir->bytes);
 }
 
 llvm::Error Loading::build() {
@@ -194,13 +183,13 @@ llvm::Error Loading::build() {
 
   BuiltUnit hidden;
   KILN_ASSIGN(std::optional<StageFile> chosen,
-              replacements.choose({.dumpPath = dumpPathOf(unit),
+              replacements.choose({.dumpPath = unit.dumpPath,
                                    .target = unit.target,
                                    .first = Stage::Ir,
                                    .last = Stage::Binary,
                                    .takesLooseFiles = true,
                                    .oneOfSeveralTargets = false},
-                                  hidden));
+                                  context.files, hidden));
   bool standsAlone =
       chosen && (unit.firstStage() > Stage::Ir ||
                  chosen->file.name == expand(settings.replacementObject));
@@ -213,8 +202,9 @@ llvm::Error Loading::build() {
   if (!done)
     adopt(runUnit(context, unit, goal,
                   standsAlone ? Replacements() : replacements));
-  KILN_TRY(writeIr(settings.preOptIr, Stage::Linked));
-  return writeIr(settings.postOptIr, Stage::Optimized);
+  keepIr(settings.preOptIr, Stage::Linked);
+  keepIr(settings.postOptIr, Stage::Optimized);
+  return llvm::Error::success();
 }
 
 BuiltUnit buildForLoading(const Context &context, const Unit &unit,

@@ -4,8 +4,8 @@
 #include "Compile/HostObjects.h"
 #include "Compile/Plan.h"
 #include "Driver/Toolchain.h"
+#include "Support/FileTransaction.h"
 
-#include "llvm/ADT/ScopeExit.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
 #include "llvm/Support/VersionTuple.h"
@@ -21,11 +21,10 @@ namespace kiln {
 static llvm::Expected<Blob> link(const Contents &contents, const Clang &clang,
                                  llvm::ArrayRef<Blob> objects,
                                  const Words &options) {
-  KILN_ASSIGN(std::string folder,
-              createTemporaryFolder(contents.context.environment.get("TMPDIR"),
-                                    "kiln-"));
-  llvm::scope_exit remove(
-      [&] { std::ignore = llvm::sys::fs::remove_directories(folder); });
+  KILN_ASSIGN(
+      TemporaryFolder temporary,
+      TemporaryFolder::create(contents.context.environment.get("TMPDIR")));
+  const std::string &folder = temporary.path();
 
   std::string output = joinPath(folder, "output");
   Clang::Run run{{"--driver-mode=g++", "-Qunused-arguments", "-o", output}};
@@ -43,6 +42,7 @@ static llvm::Expected<Blob> link(const Contents &contents, const Clang &clang,
   }
   llvm::append_range(run.arguments, options);
   KILN_ASSIGN(JobResult ran, clang.run(run));
+  contents.context.files.noteAllRead(ran.filesRead);
   // The linker's own words come before clang's "linker command failed".
   for (Diagnostic &diagnostic : ran.diagnostics)
     if (StringRef(diagnostic.message).starts_with("linker command failed")) {
@@ -52,7 +52,7 @@ static llvm::Expected<Blob> link(const Contents &contents, const Clang &clang,
       diagnostic.before.clear();
     }
   KILN_TRY(takeClangErrors(ran, {}, contents.result));
-  return readFile(output);
+  return mapFile(output);
 }
 
 llvm::Expected<Blob> packageHostObject(const Contents &contents) {

@@ -116,8 +116,11 @@ Plan makePlan(const Context &context, const EmitKind &kind, Result &result) {
   }
   if (result.status != Status::Success)
     return {};
-  for (Unit &unit : plan.units)
+  for (Unit &unit : plan.units) {
+    for (const SourceFile &link : unit.links)
+      context.files.noteRead(link.name, ReadAs::Linked);
     unit.links.insert(unit.links.begin(), links.begin(), links.end());
+  }
   makeNamesUnique(plan.units);
   warnOfWhatIsIdle(context, kind, targets, plan, result);
   warnOfBackEndOptions(context.options, plan, result);

@@ -92,6 +92,7 @@ llvm::Error InputPlanner::import(const Artifact &code,
     job.sourceName = source.name;
   JobOutcome outcome = runJob(context, std::move(job));
   llvm::append_range(plan.diagnostics, outcome.result.diagnostics);
+  llvm::append_range(plan.filesRead, outcome.result.filesRead);
   if (outcome.result.failed())
     return llvm::Error::success();
   if (outcome.result.modules.empty())
@@ -109,6 +110,8 @@ llvm::Error InputPlanner::import(const Artifact &code,
       unit.links.push_back({source.name + " (embedded library)", embedded});
     unit.frontEndCached = outcome.cached;
     unit.frontEndTimings = outcome.result.timings;
+    unit.frontEndSavings = savingsOf(outcome.result, "the import");
+    unit.frontEndLog = outcome.result.log;
   }
   return llvm::Error::success();
 }
@@ -170,11 +173,14 @@ llvm::Error InputPlanner::addSourceUnit(const Target &target,
   Unit &unit = addUnit(target, {Format::LlvmBitcode, outcome.result.output});
   unit.frontEndCached = outcome.cached;
   unit.frontEndTimings = outcome.result.timings;
-  unit.frontEndSavings = outcome.result.savings;
+  unit.frontEndSavings = savingsOf(outcome.result, "the front end's result");
   unit.frontEndLog = outcome.result.log;
-  unit.authored = authoredBeside(context, outcome.result);
+  unit.frontEndFiles = outcome.result.filesRead;
   if (language != Format::OpenCl)
     unit.sourceHash = sourceHashOf(source, context.options);
+  for (const std::string &word : context.options.list(Option::ClangOption))
+    if (word.starts_with("-Rpass"))
+      unit.options.append(Option::Remarks, word);
   if (language == Format::Hip)
     unit.options.set(Option::Internalize);
   if (language == Format::Cuda)
@@ -213,7 +219,7 @@ llvm::Error InputPlanner::planSource() {
   const JobResult &host = outcomes.back().result;
   plan.hosts.push_back({source, {Format::HostAssembly, host.output}});
   if (!plan.units.empty())
-    for (const std::string &saving : host.savings)
+    for (const std::string &saving : savingsOf(host, "it"))
       plan.units.back().frontEndSavings.push_back("host code: " + saving);
   return llvm::Error::success();
 }

@@ -87,7 +87,7 @@ static bool isForAnotherTarget(const Artifact &code, const Target &target) {
 }
 
 llvm::Expected<std::vector<StageFile>>
-Replacements::candidates(const Query &query) const {
+Replacements::candidates(const Query &query, const FileLedger &ledger) const {
   auto isReached = [&](Stage stage) {
     return stage >= query.first && stage <= query.last &&
            stageFormat(stage, query.target.vendor()) != Format::Unknown;
@@ -95,6 +95,8 @@ Replacements::candidates(const Query &query) const {
   std::vector<StageFile> found;
   for (const std::string &root : folders) {
     KILN_ASSIGN(auto folder, DumpFolder::open(joinPath(root, query.dumpPath)));
+    for (const std::string &path : folder.editedFiles())
+      ledger.noteRead(path, ReadAs::Replacement);
     for (const std::string &path : folder.editedFiles())
       if (auto stage = stageOfDumpFile(path); stage && isReached(*stage)) {
         KILN_ASSIGN(found.emplace_back(), readStageFile(*stage, path));
@@ -109,8 +111,9 @@ Replacements::candidates(const Query &query) const {
 }
 
 llvm::Expected<std::optional<StageFile>>
-Replacements::choose(const Query &query, BuiltUnit &built) const {
-  KILN_ASSIGN(std::vector<StageFile> found, candidates(query));
+Replacements::choose(const Query &query, const FileLedger &ledger,
+                     BuiltUnit &built) const {
+  KILN_ASSIGN(std::vector<StageFile> found, candidates(query, ledger));
   if (found.empty())
     return std::nullopt;
   llvm::stable_sort(found, [](const StageFile &left, const StageFile &right) {
@@ -141,6 +144,31 @@ Replacements::choose(const Query &query, BuiltUnit &built) const {
                   infoOf(winner.file.content.format).description,
                   query.target.id());
   return winner;
+}
+
+bool Replacements::hasEdits(const std::string &dumpPath,
+                            bool onlyFormer) const {
+  for (const std::string &root : folders) {
+    std::vector<std::string> places = {joinPath(root, dumpPath)};
+    for (const std::string &name : listFolder(places[0]))
+      if (std::string part = joinPath(places[0], name); fs::is_directory(part))
+        places.push_back(std::move(part));
+    for (std::string &place : places)
+      // Choosing a file then reports a record that cannot be read.
+      if (auto folder = llvm::expectedToOptional(DumpFolder::open(place));
+          !folder || (!folder->editedFiles().empty() &&
+                      (!onlyFormer || folder->hasFormerName)))
+        return true;
+  }
+  return false;
+}
+
+bool Replacements::hasFolderFor(const std::string &module) const {
+  return llvm::any_of(folders, [&](const std::string &root) {
+    return llvm::any_of(listFolder(root), [&](StringRef name) {
+      return name.rsplit('-').first == module;
+    });
+  });
 }
 
 SplitRules Replacements::splitRulesOf(const std::string &dumpPath) const {

@@ -30,6 +30,13 @@ public:
   llvm::Error add(Stage stage, const std::string &path);
 
   bool empty() const { return folders.empty() && files.empty(); }
+  bool hasFolders() const { return !folders.empty(); }
+  /// Whether a dump has an edited file there, or in a part below. With
+  /// `onlyFormer`, a folder that a later release than the first named does not
+  /// count.
+  bool hasEdits(const std::string &dumpPath, bool onlyFormer = false) const;
+  /// Whether a dump has some version of `module`.
+  bool hasFolderFor(const std::string &module) const;
 
   struct Query {
     /// The folder within a dump.
@@ -44,8 +51,8 @@ public:
   };
   /// The latest stage's file. Earlier ones that it hides get a warning in
   /// `built`.
-  llvm::Expected<std::optional<StageFile>> choose(const Query &query,
-                                                  BuiltUnit &built) const;
+  llvm::Expected<std::optional<StageFile>>
+  choose(const Query &query, const FileLedger &ledger, BuiltUnit &built) const;
 
   /// Those that the edited parts of a split module were made by.
   SplitRules splitRulesOf(const std::string &dumpPath) const;
@@ -57,7 +64,8 @@ public:
                     Result &result) const;
 
 private:
-  llvm::Expected<std::vector<StageFile>> candidates(const Query &query) const;
+  llvm::Expected<std::vector<StageFile>>
+  candidates(const Query &query, const FileLedger &ledger) const;
 
   std::vector<std::string> folders;
   std::vector<StageFile> files;

@@ -5,15 +5,12 @@
 #include "Binary/Ptx.h"
 #include "Binary/PtxasLog.h"
 #include "Compile/AssemblyInput.h"
-#include "Compile/DumpFolder.h"
 #include "Compile/Loading.h"
 #include "Driver/Jobs.h"
 #include "Driver/Toolchain.h"
 #include "Support/Text.h"
 
 #include "llvm/ADT/Sequence.h"
-#include "llvm/Support/FileSystem.h"
-#include "llvm/Support/Path.h"
 
 using llvm::StringRef;
 
@@ -46,8 +43,6 @@ private:
   llvm::Expected<bool> canSplit();
   JobResult runLeg(Leg leg, BuiltUnit &into) const;
   llvm::Error tryLeg(Leg &leg, BuiltUnit &into, JobResult &result) const;
-  llvm::Error dump(const Leg &leg, const JobResult &result,
-                   BuiltUnit &into) const;
   JobResult runSplit();
   llvm::Error reportKernels(const JobResult &result);
   Replacements::Query queryFor(const Leg &leg) const;
@@ -65,6 +60,7 @@ static void merge(BuiltUnit &into, const BuiltUnit &part) {
   llvm::append_range(into.diagnostics, part.diagnostics);
   llvm::append_range(into.settledReplacements, part.settledReplacements);
   llvm::append_range(into.filesRead, part.filesRead);
+  llvm::append_range(into.dumps, part.dumps);
   llvm::append_range(into.report.replaced, part.report.replaced);
   into.report.cached &= part.report.cached;
   into.report.log += part.report.log;
@@ -93,7 +89,7 @@ Leg UnitBuilder::wholeLeg() const {
 }
 
 Replacements::Query UnitBuilder::queryFor(const Leg &leg) const {
-  return {joinPath(dumpPathOf(unit), leg.part),
+  return {joinPath(unit.dumpPath, leg.part),
           unit.target,
           std::max(leg.job.first, leg.firstShown),
           leg.lastShown,
@@ -101,28 +97,12 @@ Replacements::Query UnitBuilder::queryFor(const Leg &leg) const {
           goal.severalTargets};
 }
 
-llvm::Error UnitBuilder::dump(const Leg &leg, const JobResult &result,
-                              BuiltUnit &into) const {
-  std::vector<StageProduct> shown;
-  llvm::copy_if(result.products, std::back_inserter(shown),
-                [&](const StageProduct &product) {
-                  return product.stage >= leg.firstShown &&
-                         product.stage <= leg.lastShown;
-                });
-  StringRef root = unit.options.text(Option::Dump);
-  KILN_ASSIGN(auto folder,
-              DumpFolder::open(joinPath(root, queryFor(leg).dumpPath)));
-  KILN_ASSIGN(std::vector<std::string> kept, folder.write(shown, leg.rules));
-  for (const std::string &file : kept)
-    if (llvm::none_of(into.settledReplacements, [&](const std::string &used) {
-          return llvm::sys::fs::equivalent(used, file);
-        }))
-      into.diagnostics.push_back(
-          {Severity::Warning,
-           text("this edited file is kept, but not used; --replace {0} uses it",
-                root),
-           file});
-  return llvm::Error::success();
+static DumpedStages stagesToDump(const Leg &leg, const JobResult &result) {
+  DumpedStages stages{leg.part, {}, leg.rules};
+  for (const StageProduct &product : result.products)
+    if (product.stage >= leg.firstShown && product.stage <= leg.lastShown)
+      stages.products.push_back(product);
+  return stages;
 }
 
 llvm::Error UnitBuilder::tryLeg(Leg &leg, BuiltUnit &into,
@@ -130,7 +110,8 @@ llvm::Error UnitBuilder::tryLeg(Leg &leg, BuiltUnit &into,
   Job &job = leg.job;
   std::optional<StageFile> chosen;
   if (!replacements.empty()) {
-    KILN_ASSIGN(chosen, replacements.choose(queryFor(leg), into));
+    KILN_ASSIGN(chosen,
+                replacements.choose(queryFor(leg), context.files, into));
   }
   if (chosen) {
     job.replacement = {chosen->stage, chosen->file.content,
@@ -151,7 +132,7 @@ llvm::Error UnitBuilder::tryLeg(Leg &leg, BuiltUnit &into,
   into.report.log += result.log;
   llvm::append_range(into.filesRead, result.filesRead);
   addTimings(into.report.timings, result.timings);
-  llvm::append_range(into.report.savings, result.savings);
+  llvm::append_range(into.report.savings, savingsOf(result, "the code"));
   if (chosen && (result.replaced || result.failed()))
     into.settledReplacements.push_back(chosen->file.name);
   if (chosen && result.replaced)
@@ -163,7 +144,9 @@ llvm::Error UnitBuilder::tryLeg(Leg &leg, BuiltUnit &into,
     into.diagnostics.push_back(std::move(diagnostic));
   }
   // The stages before a failure are the ones most worth seeing.
-  return dumps ? dump(leg, result, into) : llvm::Error::success();
+  if (dumps)
+    into.dumps.push_back(stagesToDump(leg, result));
+  return llvm::Error::success();
 }
 
 JobResult UnitBuilder::runLeg(Leg leg, BuiltUnit &into) const {
@@ -199,7 +182,8 @@ llvm::Expected<bool> UnitBuilder::canSplit() {
   if (replacements.empty())
     return true;
   BuiltUnit ignored;
-  KILN_ASSIGN(auto chosen, replacements.choose(queryFor(wholeLeg()), ignored));
+  KILN_ASSIGN(auto chosen, replacements.choose(queryFor(wholeLeg()),
+                                               context.files, ignored));
   if (chosen && chosen->stage > Stage::Linked && chosen->stage < Stage::Binary)
     return decline(chosen->file.name + " replaces the whole module");
   return true;
@@ -216,7 +200,7 @@ JobResult UnitBuilder::runSplit() {
   Leg whole = wholeLeg();
   Leg head = whole;
   head.job.last = head.lastShown = Stage::Linked;
-  SplitRules rules = replacements.splitRulesOf(dumpPathOf(unit));
+  SplitRules rules = replacements.splitRulesOf(unit.dumpPath);
   head.job.partition = rules;
   std::vector<ModulePart> parts = runLeg(head, built).parts;
   if (built.failed())
@@ -338,19 +322,6 @@ BuiltUnit buildUnit(const Context &context, const Unit &unit, const Goal &goal,
   return context.request.load
              ? buildForLoading(context, unit, goal, replacements)
              : runUnit(context, unit, goal, replacements);
-}
-
-llvm::Error dumpReport(const Context &context, const Unit &unit,
-                       const BuiltUnit &built) {
-  if (!context.options.has(Option::Dump))
-    return llvm::Error::success();
-  std::string folder =
-      joinPath(context.options.text(Option::Dump), dumpPathOf(unit));
-  // A folder that could not be made has been reported.
-  if (!llvm::sys::fs::is_directory(folder))
-    return llvm::Error::success();
-  return writeFile(joinPath(folder, "report.json"),
-                   Blob(toJson({built.diagnostics, {built.report}})));
 }
 
 } // namespace kiln

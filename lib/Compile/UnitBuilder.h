@@ -26,8 +26,4 @@ BuiltUnit runUnit(const Context &context, const Unit &unit, const Goal &goal,
 BuiltUnit buildUnit(const Context &context, const Unit &unit, const Goal &goal,
                     const Replacements &replacements);
 
-/// Writes the unit's report into its dump, if there is one.
-llvm::Error dumpReport(const Context &context, const Unit &unit,
-                       const BuiltUnit &built);
-
 } // namespace kiln

@@ -8,9 +8,10 @@ namespace kiln {
 
 std::vector<std::string> parseDepfile(StringRef content) {
   std::vector<std::string> paths(1);
-  for (StringRef rest = content.split(": ").second; !rest.empty();) {
-    if (rest.consume_front("\\\n") || rest.consume_front(" ") ||
-        rest.consume_front("\n")) {
+  // clang leaves a line end in a name as it is.
+  for (StringRef rest = content.split(": ").second.rtrim('\n');
+       !rest.empty();) {
+    if (rest.consume_front("\\\n") || rest.consume_front(" ")) {
       paths.emplace_back();
       continue;
     }
@@ -24,28 +25,42 @@ std::vector<std::string> parseDepfile(StringRef content) {
   return paths;
 }
 
-static std::string escape(StringRef path) {
+/// Make has no way to write some characters in a name, but it takes '?' for any
+/// one. It is harmless to Ninja too, which then always rebuilds.
+static std::string escape(StringRef path, StringRef alsoSpecial) {
   std::string escaped;
-  for (char c : path) {
+  for (auto [index, c] : llvm::enumerate(path)) {
+    bool isSpecial = static_cast<unsigned char>(c) < ' ' ||
+                     StringRef(";|\\").contains(c) || alsoSpecial.contains(c) ||
+                     (index == 0 && c == '~') ||
+                     (index + 1 == path.size() && (c == ')' || c == '&'));
     if (c == '$')
       escaped += '$';
     else if (c == ' ' || c == '#' || c == ':')
       escaped += '\\';
-    // Make has no way to write a line end in a name.
-    escaped += c == '\n' ? '?' : c;
+    escaped += isSpecial ? '?' : c;
   }
   return escaped;
 }
 
 std::string writeDepfile(llvm::ArrayRef<std::string> targets,
                          const std::set<std::string> &prerequisites) {
-  std::string rules = llvm::join(llvm::map_range(targets, escape), " ") + ":";
-  for (const std::string &path : prerequisites)
-    rules += " \\\n  " + escape(path);
+  // In a target, '%' makes a pattern. There and in the first prerequisite, '='
+  // sets a variable.
+  std::vector<StringRef> ordered(prerequisites.begin(), prerequisites.end());
+  std::ranges::stable_partition(
+      ordered, [](StringRef path) { return !path.contains('='); });
+  std::string rules;
+  for (const std::string &target : targets)
+    rules += (rules.empty() ? "" : " ") + escape(target, "%=");
+  rules += ":";
+  for (auto [index, path] : llvm::enumerate(ordered))
+    rules += " \\\n  " + escape(path, index == 0 ? "=" : "");
   rules += "\n";
   // Without these, Make would stop at a header that has since been deleted.
-  for (const std::string &path : prerequisites)
-    rules += escape(path) + ":\n";
+  for (StringRef path : ordered)
+    if (path.find_first_of("%=") == StringRef::npos)
+      rules += escape(path, "") + ":\n";
   return rules;
 }
 

@@ -5,13 +5,18 @@
 
 namespace kiln {
 
-/// Has a hit for `result` also check that no file has appeared in `folders`
-/// that would be found before one of the headers that it read.
-void watchForNewHeaders(llvm::ArrayRef<std::string> folders, JobResult &result);
-
 /// Nothing if the file cannot be read.
 std::optional<Digest> digestOfFile(const Context &context,
                                    const std::string &path);
+
+/// Adds `seen` to the result's `filesRead`. A file that is no longer as the
+/// compiler found it keeps the result out of the cache.
+void confirmSightings(const Context &context, Sightings seen,
+                      JobResult &result);
+
+/// Adds those of `more` that `files` lack, or have only looked at.
+void mergeFilesRead(std::vector<FileRead> &files,
+                    llvm::ArrayRef<FileRead> more);
 
 bool areUnchanged(const Context &context, llvm::ArrayRef<FileRead> files);
 

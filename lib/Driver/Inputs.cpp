@@ -19,6 +19,8 @@ llvm::Expected<SourceFile> readInput(const Input &input, StringRef language,
   if (!input.bytes) {
     KILN_ASSIGN(bytes, map ? mapFile(input.name) : readFile(input.name));
   }
+  if (!map && bytes.size() > inputSizeLimit)
+    return tooLarge(input.name);
   if (bytes.empty())
     return failIn(input.name, "the file is empty");
   return SourceFile{input.name, detect(bytes, input.name, language),
@@ -27,6 +29,22 @@ llvm::Expected<SourceFile> readInput(const Input &input, StringRef language,
                         !StringRef(input.name).starts_with("/dev/") &&
                         !llvm::hasUTF16ByteOrderMark(
                             {bytes.str().begin(), bytes.str().end()})};
+}
+
+void noteNamedFiles(llvm::ArrayRef<Input> inputs, const Options &options,
+                    const FileLedger &files) {
+  for (const Input &input : inputs)
+    if (!input.bytes)
+      files.noteRead(input.name, ReadAs::Input);
+  for (Option option :
+       {Option::With, Option::Ptxas, Option::Clang, Option::Llvm})
+    for (const std::string &path : options.list(option))
+      files.noteRead(path, ReadAs::Input);
+  for (const std::string &path : options.list(Option::Link))
+    files.noteRead(path, ReadAs::Linked);
+  for (StringRef value : options.list(Option::Replace))
+    if (auto [stage, path] = value.split('='); parseStage(stage))
+      files.noteRead(path, ReadAs::Replacement);
 }
 
 llvm::Expected<std::vector<SourceFile>>

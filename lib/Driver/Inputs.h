@@ -11,6 +11,10 @@ namespace kiln {
 llvm::Expected<SourceFile>
 readInput(const Input &input, llvm::StringRef language = "", bool map = false);
 
+/// Notes the files that a request with these `options` names for reading.
+void noteNamedFiles(llvm::ArrayRef<Input> inputs, const Options &options,
+                    const FileLedger &files);
+
 /// Reads files that `--link` or a target attribute names.
 llvm::Expected<std::vector<SourceFile>>
 readLinks(llvm::ArrayRef<std::string> paths);

@@ -18,6 +18,7 @@ lookUpOrWork(const Context &context, llvm::StringRef description,
   JobOutcome outcome;
   if (!build || context.options.flag(Option::NoCache)) {
     KILN_ASSIGN(outcome.result, work());
+    outcome.result.whyUncached.clear();
     return outcome;
   }
   auto isCurrent = [&](const Blob &value) {
@@ -31,7 +32,7 @@ lookUpOrWork(const Context &context, llvm::StringRef description,
     KILN_ASSIGN(outcome.result, work());
     return TieredCache::Built{Blob(wire::encode(outcome.result)),
                               !outcome.result.failed() &&
-                                  !outcome.result.irreproducible};
+                                  outcome.result.whyUncached.empty()};
   };
   KILN_ASSIGN(TieredCache::Outcome found,
               context.resources.cache.getOrBuild(
@@ -42,7 +43,8 @@ lookUpOrWork(const Context &context, llvm::StringRef description,
                   buildValue));
   outcome.cached = found.hit;
   // A result that holds this one must not replay the cache's own warnings.
-  outcome.result.irreproducible |= !found.warnings.empty();
+  if (!found.warnings.empty())
+    outcome.result.doNotCache("the cache has a fault");
   for (std::string &warning : found.warnings)
     outcome.result.diagnostics.push_back(
         {Severity::Warning, std::move(warning)});
@@ -56,15 +58,13 @@ JobOutcome runCached(const Context &context, llvm::StringRef description,
       inFile(inputLabel,
              lookUpOrWork(context, description, work).moveInto(outcome)),
       outcome.result.diagnostics);
+  context.files.noteAllRead(outcome.result.filesRead);
   return outcome;
 }
 
-/// The job, with the content of its tools in place of their paths.
-static std::string describe(const Context &context, Job job,
-                            llvm::StringRef llvmIdentity) {
-  if (context.options.flag(Option::NoCache))
-    return "";
-  Tools tools = std::exchange(job.tools, {});
+static std::vector<std::optional<Digest>> digestsOfTools(const Context &context,
+                                                         const Job &job) {
+  const Tools &tools = job.tools;
   std::vector<std::optional<Digest>> digests;
   if (!tools.ptxas.empty())
     digests.push_back(tools.ptxasIsLibrary
@@ -77,7 +77,7 @@ static std::string describe(const Context &context, Job job,
     for (llvm::StringRef name : amdLibraryFiles)
       digests.push_back(
           digestOfFile(context, joinPath(tools.deviceLibraries, name)));
-  return wire::encode(job, digests, llvmIdentity);
+  return digests;
 }
 
 static std::optional<ServerAddress> serverToUse(const Context &context) {
@@ -115,6 +115,18 @@ static llvm::Expected<std::string> chooseLlvm(const Context &context,
   return found.identity;
 }
 
+static llvm::Expected<JobResult> runOnce(const Context &context,
+                                         const Job &job) {
+  KILN_ASSIGN(JobResult result,
+              context.resources.workers.run(
+                  job, {context.options.jobs(), serverToUse(context)},
+                  [&] { return context.deadline(); }));
+  if (result.crashed)
+    result.diagnostics.push_back(saveReproducer(job, context.environment));
+  confirmSightings(context, std::exchange(result.sightings, {}), result);
+  return result;
+}
+
 JobOutcome runJob(const Context &context, Job job) {
   llvm::Expected<std::string> llvmIdentity = chooseLlvm(context, job);
   if (!llvmIdentity) {
@@ -124,16 +136,38 @@ JobOutcome runJob(const Context &context, Job job) {
     return failed;
   }
   job.options = job.options.only(ForWorker);
-  auto runInWorker = [&](const Job &step) {
-    llvm::Expected<JobResult> result = context.resources.workers.run(
-        step, {context.options.jobs(), serverToUse(context)},
-        [&] { return context.deadline(); });
-    if (result && result->crashed)
-      result->diagnostics.push_back(saveReproducer(step, context.environment));
+  for (const std::string &path : job.tools.files())
+    context.files.noteRead(path, ReadAs::Linked);
+  job.tools.watchModule = watchModulePath();
+  job.tools.memoryLimit = context.options.memoryLimit();
+  if (job.options.has(Option::Mllvm) || job.options.has(Option::PtxasOption) ||
+      job.options.has(Option::Passes))
+    job.tools.usersFolder = currentFolder();
+  auto runInWorker = [&](const Job &step) { return runOnce(context, step); };
+  if (context.options.flag(Option::NoCache))
+    return runCached(context, "",
+                     [&] { return runInSteps(context, job, runInWorker); });
+
+  // The key has the content of the tools in place of their paths.
+  std::vector<std::optional<Digest>> digests = digestsOfTools(context, job);
+  Tools tools = std::exchange(job.tools, {});
+  std::string description = wire::encode(job, digests, *llvmIdentity);
+  job.tools = std::move(tools);
+  return runCached(context, description, [&] {
+    llvm::Expected<JobResult> result = runInSteps(context, job, runInWorker);
+    if (result && digestsOfTools(context, job) != digests)
+      result->doNotCache("a tool changed during the compile");
     return result;
-  };
-  return runCached(context, describe(context, job, *llvmIdentity),
-                   [&] { return runInSteps(context, job, runInWorker); });
+  });
+}
+
+std::vector<std::string> savingsOf(const JobResult &result,
+                                   llvm::StringRef step) {
+  std::vector<std::string> savings = result.savings;
+  if (!result.whyUncached.empty())
+    savings.push_back(
+        text("{0} was not cached, because {1}", step, result.whyUncached));
+  return savings;
 }
 
 llvm::Expected<JobResult> runQuietJob(const Context &context, Job job,

@@ -18,6 +18,10 @@ JobOutcome runJob(const Context &context, Job job);
 JobOutcome runCached(const Context &context, llvm::StringRef description,
                      llvm::function_ref<llvm::Expected<JobResult>()> work);
 
+/// The lines for `--time`, with why `step` was not cached, if it was not.
+std::vector<std::string> savingsOf(const JobResult &result,
+                                   llvm::StringRef step);
+
 /// Runs `job`. Its warnings are appended, and its errors are the error. Neither
 /// names the job's input.
 llvm::Expected<JobResult> runQuietJob(const Context &context, Job job,

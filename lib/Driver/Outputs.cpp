@@ -1,6 +1,7 @@
 #include "Driver/Outputs.h"
 
 #include "Driver/Depfile.h"
+#include "Support/FileTransaction.h"
 
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
@@ -9,25 +10,6 @@ namespace fs = llvm::sys::fs;
 using llvm::StringRef;
 
 namespace kiln {
-
-static bool isAnInput(const Context &context, const std::string &path) {
-  std::vector<std::string> inputs = context.options.list(Option::With);
-  llvm::append_range(inputs, context.options.list(Option::Link));
-  for (const Input &input : context.request.inputs)
-    if (!input.bytes)
-      inputs.push_back(input.name);
-  return fs::is_regular_file(path) &&
-         llvm::any_of(inputs, [&](const std::string &input) {
-           return fs::equivalent(input, path);
-         });
-}
-
-llvm::Error checkNotAnInput(const Context &context, const std::string &path) {
-  if (isAnInput(context, path))
-    return failIn(
-        path, "the output would overwrite this input; choose another with -o");
-  return llvm::Error::success();
-}
 
 /// As `cp -p` does, it drops the set-ID bits if the owner is another.
 static llvm::Error copyMode(const std::string &from, const std::string &to) {
@@ -53,58 +35,93 @@ static std::string pathOf(const Context &context, const OutputFile &file,
   if (!output.empty())
     return output.str();
   std::string path = file.shortStem + file.extension;
-  return isAnInput(context, path) ? file.stem + file.extension : path;
+  return context.files.isRead(path) ? file.stem + file.extension : path;
+}
+
+/// "-" is standard output.
+static std::string asPath(StringRef name) {
+  return name == "-" ? "/dev/stdout" : name.str();
+}
+
+llvm::Error ClaimedOutputs::add(const Context &context, Entry entry,
+                                WrittenAs role) {
+  KILN_TRY(context.files.claim(asPath(entry.path), role));
+  if (entry.path == "-" && entry.output)
+    standardOutput = entry.bytes;
+  else
+    entries.push_back(std::move(entry));
+  return llvm::Error::success();
+}
+
+llvm::Expected<ClaimedOutputs>
+ClaimedOutputs::claim(const Context &context, llvm::ArrayRef<OutputFile> files,
+                      const std::set<std::string> &prerequisites,
+                      Result &result) {
+  ClaimedOutputs claimed;
+  StringRef output = context.options.text(Option::Output);
+  if (output.empty() && !context.request.writeByDefault)
+    return claimed;
+  if (output == "-" &&
+      (files.size() != 1 || context.request.scope != Scope::Whole))
+    return wrongUsage("'-o -' is for a command that makes a single file");
+  Destination destination = Destination::of(asPath(output));
+  bool isStream = output == "-" || destination.isStream();
+  bool discards = output != "-" && destination.isDiscarded();
+  if (isStream && !discards && files.size() > 1)
+    return failIn(output, "this is no folder, so it cannot take {0} files",
+                  files.size());
+  bool intoFolder = !isStream && (files.size() > 1 || output.ends_with("/") ||
+                                  fs::is_directory(output));
+  claimed.folder = intoFolder ? output : llvm::sys::path::parent_path(output);
+
+  std::vector<std::string> targets;
+  for (const OutputFile &file : files) {
+    StringRef path = targets.emplace_back(pathOf(context, file, intoFolder));
+    KILN_TRY(claimed.add(context, {path.str(), file.bytes, &file},
+                         WrittenAs::Output));
+    if (isStream && !discards && !file.kept.empty())
+      result.warn("--keep-stages has no effect, because the output is no file "
+                  "to keep them beside; --dump writes them to a folder");
+    path.consume_back(llvm::sys::path::extension(path));
+    for (const auto &[ending, bytes] : file.kept)
+      if (!isStream)
+        KILN_TRY(claimed.add(context, {path.str() + ending, bytes},
+                             WrittenAs::KeptStage));
+  }
+  targets.erase(llvm::unique(targets), targets.end());
+  if (context.options.has(Option::Depfile))
+    KILN_TRY(claimed.add(context,
+                         {asPath(context.options.text(Option::Depfile)),
+                          Blob(writeDepfile(targets, prerequisites))},
+                         WrittenAs::Depfile));
+  return claimed;
+}
+
+llvm::Error ClaimedOutputs::write(Result &result) const {
+  KILN_TRY(createFolders(folder));
+  FileTransaction transaction;
+  for (const auto &[path, bytes, output] : entries)
+    KILN_TRY(transaction.add(path, bytes, output && output->executable));
+  KILN_TRY(transaction.commit());
+  result.standardOutput = standardOutput;
+  for (const auto &[path, bytes, output] : entries) {
+    if (!output)
+      continue;
+    if (!output->modeFrom.empty() && !Destination::of(path).isStream())
+      KILN_TRY(copyMode(output->modeFrom, path));
+    for (size_t module : output->modules)
+      result.report.modules[module].output = path;
+    if (result.written.empty() || result.written.back() != path)
+      result.written.push_back(path);
+  }
+  return llvm::Error::success();
 }
 
 llvm::Error writeOutputs(const Context &context,
-                         llvm::ArrayRef<OutputFile> files,
-                         const std::set<std::string> &prerequisites,
-                         Result &result) {
-  StringRef output = context.options.text(Option::Output);
-  if (output.empty() && !context.request.writeByDefault)
-    return llvm::Error::success();
-  if (output == "-") {
-    if (files.size() != 1 || context.request.scope != Scope::Whole)
-      return wrongUsage("'-o -' is for a command that makes a single file");
-    result.standardOutput = files[0].bytes;
-    return llvm::Error::success();
-  }
-  bool discards = output == "/dev/null";
-  bool intoFolder = !discards && (files.size() > 1 || output.ends_with("/") ||
-                                  fs::is_directory(output));
-  KILN_TRY(createFolders(intoFolder ? output
-                                    : llvm::sys::path::parent_path(output)));
-
-  FileTransaction transaction;
-  auto add = [&](const std::string &path, const Blob &bytes,
-                 bool executable) -> llvm::Error {
-    KILN_TRY(checkNotAnInput(context, path));
-    return transaction.add(path, bytes, executable);
-  };
-  std::vector<std::string> paths;
-  std::set<std::string> distinct;
-  for (const OutputFile &file : files) {
-    StringRef path = paths.emplace_back(pathOf(context, file, intoFolder));
-    if (!distinct.insert(path.str()).second)
-      return failIn(path, "two inputs would both be written here; rename one");
-    KILN_TRY(add(path.str(), file.bytes, file.executable));
-    path.consume_back(llvm::sys::path::extension(path));
-    for (const auto &[ending, bytes] : file.kept)
-      if (!discards)
-        KILN_TRY(add(path.str() + ending, bytes, false));
-  }
-  if (context.options.has(Option::Depfile))
-    KILN_TRY(add(context.options.text(Option::Depfile).str(),
-                 Blob(writeDepfile(paths, prerequisites)), false));
-  KILN_TRY(transaction.commit());
-  for (auto [file, path] : llvm::zip(files, paths)) {
-    if (!file.modeFrom.empty())
-      KILN_TRY(copyMode(file.modeFrom, path));
-    for (size_t module : file.modules)
-      result.report.modules[module].output = path;
-  }
-  result.written = std::move(paths);
-  return llvm::Error::success();
+                         llvm::ArrayRef<OutputFile> files, Result &result) {
+  KILN_ASSIGN(ClaimedOutputs claimed,
+              ClaimedOutputs::claim(context, files, {}, result));
+  return claimed.write(result);
 }
 
 } // namespace kiln

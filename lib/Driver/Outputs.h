@@ -21,14 +21,33 @@ struct OutputFile {
   std::string modeFrom;
 };
 
-/// Fails if `path` is one of the files that the request reads.
-llvm::Error checkNotAnInput(const Context &context, const std::string &path);
+/// The files that a request is about to write, all claimed in its ledger.
+class ClaimedOutputs {
+public:
+  /// `prerequisites` are for the depfile.
+  static llvm::Expected<ClaimedOutputs>
+  claim(const Context &context, llvm::ArrayRef<OutputFile> files,
+        const std::set<std::string> &prerequisites, Result &result);
 
-/// Writes all of `files` where the request says, or none. `prerequisites`
-/// are for the depfile.
+  /// Writes all of them, or none.
+  llvm::Error write(Result &result) const;
+
+private:
+  struct Entry {
+    std::string path;
+    Blob bytes;
+    /// Null for a kept stage or the depfile.
+    const OutputFile *output = nullptr;
+  };
+  llvm::Error add(const Context &context, Entry entry, WrittenAs role);
+
+  std::vector<Entry> entries;
+  std::string folder;
+  std::optional<Blob> standardOutput;
+};
+
+/// Claims and writes.
 llvm::Error writeOutputs(const Context &context,
-                         llvm::ArrayRef<OutputFile> files,
-                         const std::set<std::string> &prerequisites,
-                         Result &result);
+                         llvm::ArrayRef<OutputFile> files, Result &result);
 
 } // namespace kiln

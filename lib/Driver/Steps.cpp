@@ -2,6 +2,7 @@
 
 #include "Binary/HostAssembly.h"
 #include "Binary/RenameSymbol.h"
+#include "Driver/FilesRead.h"
 #include "Driver/Jobs.h"
 #include "Driver/JoinKernels.h"
 #include "Support/Text.h"
@@ -19,9 +20,9 @@ static void addStep(JobResult &total, JobOutcome step) {
     discountTimings(result.timings);
   addTimings(total.timings, result.timings);
   llvm::append_range(total.diagnostics, result.diagnostics);
-  llvm::append_range(total.filesRead, result.filesRead);
+  mergeFilesRead(total.filesRead, result.filesRead);
   total.log += result.log;
-  total.irreproducible |= result.irreproducible;
+  total.doNotCache(result.whyUncached);
   total.hasUncountedCode |= result.hasUncountedCode;
 }
 

@@ -13,10 +13,6 @@ struct Search {
   std::string advice;
 };
 
-/// Those of the folder `amdLibraries` that can become part of a binary.
-constexpr llvm::StringRef amdLibraryFiles[] = {"ocml.bc", "ockl.bc",
-                                               "opencl.bc"};
-
 class Toolchain {
 public:
   Toolchain(const Options &options, const Environment &environment)

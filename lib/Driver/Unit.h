@@ -32,10 +32,22 @@ struct Unit {
   PlaceInMlir place;
   /// For HIP and CUDA: what ties it to its host code.
   std::string sourceHash;
-  /// What the user wrote beside the source: defines and headers.
-  std::string authored;
+  std::vector<FileRead> frontEndFiles;
+  /// "MODULE-HASH/TARGET", if the request dumps or replaces.
+  std::string dumpPath;
+  /// That is the name which an earlier release gave the folder.
+  bool hasFormerName = false;
 
   Stage firstStage() const { return infoOf(code.format).stage; }
+};
+
+/// Stages for one folder of a dump.
+struct DumpedStages {
+  /// Within the unit's folder; empty for that itself.
+  std::string part;
+  std::vector<StageProduct> products;
+  /// What made the part.
+  std::optional<SplitRules> rules;
 };
 
 /// What became of a unit.
@@ -47,6 +59,10 @@ struct BuiltUnit {
   /// The replacements that were used or already reported.
   std::vector<std::string> settledReplacements;
   std::vector<FileRead> filesRead;
+  // These are written once the request knows all that it reads.
+  std::vector<DumpedStages> dumps;
+  /// By the path that a JIT variable names.
+  std::vector<std::pair<std::string, Blob>> irFiles;
 
   bool failed() const { return hasError(diagnostics); }
 };

@@ -86,7 +86,7 @@ static llvm::Expected<JobResult> examine(const Context &context,
       if (!digest)
         return fail("cannot read {0}, a part of {1}", file, tool.path);
       found.identity += digest->hex();
-      result.filesRead.push_back({std::move(file), *digest});
+      result.filesRead.push_back({std::move(file), FileRead::Content, *digest});
     }
   }
   result.output = Blob(wire::encode(found));

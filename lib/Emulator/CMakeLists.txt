@@ -3,8 +3,7 @@ add_library(kiln-emulator MODULE ${sources})
 set_target_properties(kiln-emulator PROPERTIES OUTPUT_NAME emulator PREFIX ""
   LIBRARY_OUTPUT_DIRECTORY ${KILN_LIBEXEC})
 # A multiply and an add that the host fused would round differently.
-target_compile_options(kiln-emulator PRIVATE -fno-exceptions -ffp-contract=off
-  -fno-math-errno)
+target_compile_options(kiln-emulator PRIVATE -ffp-contract=off -fno-math-errno)
 target_precompile_headers(kiln-emulator PRIVATE <llvm/ADT/StringMap.h>
   <llvm/Support/Error.h> <llvm/Support/FormatVariadic.h> <atomic> <bit> <chrono>
   <cmath> <functional> <map> <mutex>)

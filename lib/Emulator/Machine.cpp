@@ -1,5 +1,6 @@
 // The module's entry point, and the classes behind Target/Emulator.h.
 #include "Emulator/Scheduler.h"
+#include "Support/OutOfMemory.h"
 #include "Support/Text.h"
 
 #include <shared_mutex>
@@ -59,7 +60,8 @@ public:
   }
 
   std::string launch(const Launch &launch) override {
-    llvm::Error error = machine.run(*object, launch);
+    llvm::Error error =
+        catchOutOfMemory([&] { return machine.run(*object, launch); });
     if (!error)
       return "";
     return printable(text("kernel '{0}': {1}", launch.kernel,
@@ -75,10 +77,12 @@ private:
 
 std::unique_ptr<Program> EmulatedMachine::load(std::string_view codeObject,
                                                std::string &problem) {
-  auto object = LoadedObject::load(codeObject);
-  if (object)
-    return std::make_unique<EmulatedProgram>(*this, std::move(*object));
-  problem = printable(llvm::toString(object.takeError()));
+  std::unique_ptr<LoadedObject> object;
+  llvm::Error error = catchOutOfMemory(
+      [&] { return LoadedObject::load(codeObject).moveInto(object); });
+  if (!error)
+    return std::make_unique<EmulatedProgram>(*this, std::move(object));
+  problem = printable(llvm::toString(std::move(error)));
   return nullptr;
 }
 

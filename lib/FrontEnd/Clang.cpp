@@ -10,7 +10,11 @@
 #include "Support/Wire.h"
 #include "Workers/MallocTuning.h"
 
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/ADT/StringMap.h"
 #include "llvm/Config/llvm-config.h"
+#include "llvm/Support/Path.h"
+#include "llvm/TargetParser/Host.h"
 
 using llvm::StringRef;
 
@@ -18,10 +22,10 @@ namespace kiln {
 
 /// These change what clang makes of a file.
 constexpr StringRef heededVariables[] = {
-    "CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "SOURCE_DATE_EPOCH"};
+    "CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "SOURCE_DATE_EPOCH",
+    "LD_LIBRARY_PATH"};
 /// These only help it, and the linker, to run.
-constexpr StringRef passedVariables[] = {"PATH", "TMPDIR", "LD_LIBRARY_PATH",
-                                         "LIBRARY_PATH"};
+constexpr StringRef passedVariables[] = {"PATH", "TMPDIR", "LIBRARY_PATH"};
 
 llvm::Expected<Clang> Clang::find(const Context &context) {
   // An LLVM reads the IR of earlier ones, but not that of later ones.
@@ -38,9 +42,24 @@ llvm::Expected<Clang> Clang::find(const Context &context) {
   return Clang(context, search.found);
 }
 
+/// What an option can bring in without a file: -march=native the processor, and
+/// several others the current folder.
+static std::string describeSurroundings() {
+  std::vector<std::string> features;
+  for (const auto &feature : llvm::sys::getHostCPUFeatures())
+    if (feature.second)
+      features.push_back(feature.first().str());
+  llvm::sort(features);
+  return wire::encode(currentFolder(), llvm::sys::getHostCPUName(), features);
+}
+
 std::string Clang::identity() const {
-  return wire::encode(digestOfFile(context, path), libraries,
-                      context.environment.select(heededVariables));
+  // A program without a build ID may be a script that runs another from PATH.
+  return wire::encode(
+      digestOfFile(context, path), libraries,
+      context.environment.select(heededVariables),
+      buildIdOf(path) ? "" : context.environment.get("PATH"),
+      context.options.has(Option::ClangOption) ? describeSurroundings() : "");
 }
 
 // The first descriptor is for the list of headers.
@@ -48,15 +67,46 @@ std::string Clang::inputPath(size_t index) {
   return descriptorPath(firstProgramFile + 1 + static_cast<int>(index));
 }
 
-static void listHeaders(const Context &context, int depfile,
-                        JobResult &result) {
-  for (std::string &path : parseDepfile(readAll(depfile).value_or(""))) {
-    if (StringRef(path).starts_with("/proc/self/fd/"))
+/// Takes the headers that clang `listed` out of `seen`, in that order.
+static std::vector<Sighting> takeHeaders(llvm::ArrayRef<std::string> listed,
+                                         bool hasPrecompiled, Sightings &seen) {
+  using llvm::sys::path::remove_leading_dotslash;
+  // The list has slashes for backslashes.
+  llvm::StringMap<Sighting *> byListedName;
+  for (Sighting &sighting : seen.files)
+    byListedName.try_emplace(
+        replaceAll(remove_leading_dotslash(sighting.file.path), "\\", "/"),
+        &sighting);
+  std::vector<Sighting> headers;
+  for (const std::string &name : listed) {
+    Sighting *sighting = byListedName.lookup(name);
+    if (name.starts_with("/proc/self/fd/") ||
+        (sighting && sighting->file.path.empty()) ||
+        (hasPrecompiled &&
+         (!sighting || sighting->file.kind != FileRead::Content)))
       continue;
-    std::optional<Digest> digest = digestOfFile(context, path);
-    result.irreproducible |= !digest;
-    result.filesRead.push_back({std::move(path), digest.value_or(Digest())});
+    if (!sighting && seen.obstacle.empty())
+      seen.obstacle = text("kiln did not see clang open {0}", name);
+    FileRead &file = headers
+                         .emplace_back(sighting ? std::exchange(*sighting, {})
+                                                : Sighting{{name}})
+                         .file;
+    file = {remove_leading_dotslash(file.path).str(), FileRead::Content,
+            file.digest, FileRead::Header};
   }
+  std::erase_if(seen.files,
+                [](const Sighting &one) { return one.file.path.empty(); });
+  return headers;
+}
+
+void Clang::addFilesRead(const Run &run, FileWatch &watch, int depfile,
+                         JobResult &result) const {
+  Sightings seen = watch.take("clang", currentFolder());
+  std::vector<Sighting> headers = takeHeaders(
+      parseDepfile(readAll(depfile).value_or("")), run.hasPrecompiled, seen);
+  seen.markNamedBy(llvm::join(context.options.list(Option::ClangOption), " "));
+  seen.files.insert(seen.files.begin(), headers.begin(), headers.end());
+  confirmSightings(context, std::move(seen), result);
 }
 
 llvm::Expected<JobResult> Clang::run(const Run &run) const {
@@ -65,6 +115,9 @@ llvm::Expected<JobResult> Clang::run(const Run &run) const {
                      context.environment.select(passedVariables));
   command.environment.emplace_back(mallocTuningForLlvm);
   llvm::append_range(command.arguments, run.arguments);
+  KILN_ASSIGN(FileWatch watch, FileWatch::create(watchModulePath()));
+  command.watch = &watch;
+  command.memoryLimit = context.options.memoryLimit();
   // The driver ignores -MD for device code.
   if (run.listHeaders)
     for (const std::string &word : std::initializer_list<std::string>{
@@ -90,11 +143,13 @@ llvm::Expected<JobResult> Clang::run(const Run &run) const {
   JobResult result{.diagnostics = parseClangMessages(ran.printed),
                    .log = ran.printed,
                    .timings = {{"ir", stopwatch.milliseconds()}}};
+  if (!ran.failure.empty() && isOutOfMemory(ran.printed))
+    result.diagnostics = {outOfMemory(path, command.memoryLimit)};
   if (!ran.failure.empty() && !result.failed())
     result.diagnostics.push_back({.message = text("{0} {1}", path, ran.failure),
                                   .file = inputLabel.str()});
   result.output = ran.standardOutput;
-  listHeaders(context, ran.files[0].get(), result);
+  addFilesRead(run, watch, ran.files[0].get(), result);
   return result;
 }
 

@@ -14,8 +14,10 @@ public:
     std::optional<Blob> standardInput;
     /// The program finds these at `inputPath(index)`.
     std::vector<Blob> inputs;
-    /// Fill in the result's `filesRead`.
+    /// Tell the headers apart from the other `filesRead`.
     bool listHeaders = false;
+    /// Some of the headers come precompiled, so clang does not open them.
+    bool hasPrecompiled = false;
     /// The files given, and how to name them in messages.
     std::vector<std::pair<std::string, std::string>> aliases;
   };
@@ -25,10 +27,13 @@ public:
   /// become diagnostics.
   llvm::Expected<JobResult> run(const Run &run) const;
 
-  /// For cache keys: the program's content, and the variables that it heeds.
+  /// For cache keys: the program's content, and what it heeds beside files.
   std::string identity() const;
 
 private:
+  void addFilesRead(const Run &run, FileWatch &watch, int depfile,
+                    JobResult &result) const;
+
   Clang(const Context &context, std::string path, std::string libraries = "")
       : context(context), path(std::move(path)),
         libraries(std::move(libraries)) {}

@@ -6,13 +6,11 @@
 
 #include "FrontEnd/HeaderSurvey.h"
 
-#include "Driver/FilesRead.h"
 #include "Driver/Jobs.h"
 #include "Support/Text.h"
 #include "Support/Wire.h"
 
 #include "llvm/ADT/StringExtras.h"
-#include "llvm/Support/Path.h"
 
 #include <set>
 
@@ -43,20 +41,6 @@ static StringRef nameOf(StringRef define) {
   return define.take_until([](char c) { return c == '=' || c == '('; });
 }
 
-/// Those that clang's -v lists, whether or not they exist.
-static std::vector<std::string> searchedFolders(StringRef printed) {
-  std::vector<std::string> folders;
-  for (StringRef line : llvm::split(printed, '\n'))
-    if (line.consume_front("ignoring nonexistent directory "))
-      folders.push_back(line.trim('"').str());
-  StringRef list = printed.split("search starts here:").second;
-  for (StringRef line :
-       llvm::split(list.split("End of search list").first, '\n'))
-    if (line.consume_front(" "))
-      folders.push_back(line.str());
-  return folders;
-}
-
 /// The result's `output` is clang's complaints, if it has any.
 static JobResult preprocess(const Context &context, const Clang &clang,
                             llvm::ArrayRef<std::string> flags,
@@ -73,25 +57,16 @@ static JobResult preprocess(const Context &context, const Clang &clang,
     run.arguments.push_back("-D" + define);
   run.arguments.insert(run.arguments.end(),
                        {"-w", "-ferror-limit=0", "-S", "-Xclang", "-Eonly",
-                        "-Xclang", "-v", Clang::inputPath(0), "-o", "-"});
+                        Clang::inputPath(0), "-o", "-"});
   auto work = [&]() -> llvm::Expected<JobResult> {
     KILN_ASSIGN(JobResult ran, clang.run(run));
     JobResult result{.filesRead = ran.filesRead,
-                     .irreproducible = ran.irreproducible};
-    if (ran.failed()) {
-      result.output =
-          Blob("error\n" +
-               StringRef(ran.log).split("End of search list").second.str());
-      // A header that is missing, or a clang that is killed, is listed nowhere.
-      result.irreproducible |=
-          !StringRef(ran.log).contains("poisoned") || ran.filesRead.empty();
-    }
-    std::vector<std::string> folders = searchedFolders(ran.log);
-    for (const FileRead &file : ran.filesRead)
-      if (!StringRef(file.path).starts_with("/usr/"))
-        folders.push_back(llvm::sys::path::parent_path(file.path).str());
-    std::erase(folders, "");
-    watchForNewHeaders(folders, result);
+                     .whyUncached = ran.whyUncached};
+    if (ran.failed())
+      result.output = Blob("error\n" + ran.log);
+    // clang may have been killed.
+    if (ran.failed() && !StringRef(ran.log).contains("poisoned"))
+      result.doNotCache("the preprocessor fails on them");
     return result;
   };
   return runCached(context,
@@ -134,8 +109,10 @@ llvm::Expected<HeaderSurvey> surveyHeaders(const Context &context,
     KILN_TRY(takeErrors(result.diagnostics));
     survey.files = std::move(result.filesRead);
     StringRef complaints = result.output.str();
-    if (complaints.empty())
+    if (complaints.empty()) {
+      survey.obstacle = result.whyUncached;
       return survey;
+    }
     for (const std::string &define : all)
       if (StringRef name = nameOf(define); poisoned.contains(name) &&
                                            hasWord(complaints, name) &&

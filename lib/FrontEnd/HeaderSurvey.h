@@ -9,7 +9,6 @@ struct HeaderSurvey {
   /// Those of the user's defines that can affect them. Leaving the others out
   /// lets all the variants of an autotuner share one precompiled file.
   std::vector<std::string> defines;
-  /// With the folders in which a new file could hide one of them.
   std::vector<FileRead> files;
   /// Why they cannot be precompiled; empty if they can.
   std::string obstacle;

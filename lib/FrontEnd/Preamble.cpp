@@ -1,6 +1,7 @@
 #include "FrontEnd/Preamble.h"
 
 #include "FrontEnd/SourceFlags.h"
+#include "Support/Files.h"
 #include "Support/Text.h"
 
 #include "llvm/Support/FileSystem.h"
@@ -48,11 +49,15 @@ Preamble findPreamble(StringRef source, StringRef path) {
       return preamble;
     StringRef after =
         line.substr(include->name.end() + 1 - line.begin()).ltrim();
-    if ((!after.empty() && !after.starts_with("//")) ||
-        (include->quoted &&
-         llvm::sys::fs::exists(
-             joinPath(llvm::sys::path::parent_path(path), include->name))))
+    if (!after.empty() && !after.starts_with("//"))
       return preamble;
+    if (include->quoted && !include->name.starts_with("/")) {
+      std::string beside =
+          joinPath(llvm::sys::path::parent_path(path), include->name);
+      if (llvm::sys::fs::exists(beside))
+        return preamble;
+      preamble.absent.push_back({std::move(beside), FileRead::Absent});
+    }
     preamble.directives +=
         text(include->quoted ? "#include \"{0}\"\n" : "#include <{0}>\n",
              include->name);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "Support/Blob.h"
+#include "Support/FileRead.h"
 
 #include <vector>
 
@@ -14,6 +14,8 @@ struct Preamble {
   std::vector<uint32_t> lines;
   /// How many of the source's bytes hold them, and nothing else but comments.
   size_t size = 0;
+  /// The places beside the source where clang would have looked first.
+  std::vector<FileRead> absent;
 };
 
 /// Ends before a header that lies beside `path`, which is the user's own.

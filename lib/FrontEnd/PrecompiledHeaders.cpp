@@ -9,6 +9,7 @@
 
 #include "FrontEnd/PrecompiledHeaders.h"
 
+#include "Driver/FilesRead.h"
 #include "Driver/Jobs.h"
 #include "Driver/Locations.h"
 #include "FrontEnd/HeaderSurvey.h"
@@ -17,10 +18,6 @@
 #include "Job/ClangMessages.h"
 #include "Support/Text.h"
 #include "Support/Wire.h"
-
-#include "llvm/Support/FileSystem.h"
-
-#include <set>
 
 using llvm::StringRef;
 
@@ -75,7 +72,7 @@ static bool mayInstantiateEarly(const Context &context,
                    }))
     return false;
   return llvm::none_of(survey.files, [&](const FileRead &file) {
-    return !file.isFolder() &&
+    return file.use == FileRead::Header &&
            llvm::any_of(context.options.list(Option::Include),
                         [&](StringRef folder) {
                           return StringRef(file.path).starts_with(folder) ||
@@ -102,6 +99,7 @@ Clang::Run Precompiler::runThatPrecompiles(const HeaderSurvey &survey) const {
 
 llvm::Expected<JobResult> Precompiler::runWith(const JobResult &headers) const {
   Clang::Run run = plain.run;
+  run.hasPrecompiled = true;
   // clang opens the file that the headers were made from again.
   run.inputs = {Blob(preamble.directives), headers.output};
   run.arguments.insert(run.arguments.end(), {"-Xclang", "-include-pch",
@@ -126,19 +124,12 @@ llvm::Expected<JobResult> Precompiler::runWith(const JobResult &headers) const {
         replaceAll(result.log, text("{0}:{1}:", Clang::inputPath(0), index + 1),
                    text("{0}:{1}:", plain.source.name, line));
   result.diagnostics = parseClangMessages(result.log);
-  // clang lists the precompiled headers too, but by their absolute paths.
-  std::set<Digest> precompiled;
-  for (const FileRead &file : headers.filesRead)
-    precompiled.insert(file.digest);
-  std::erase_if(result.filesRead, [&](const FileRead &file) {
-    return precompiled.contains(file.digest) &&
-           llvm::any_of(headers.filesRead, [&](const FileRead &header) {
-             return header.digest == file.digest &&
-                    (header.path == file.path ||
-                     llvm::sys::fs::equivalent(header.path, file.path));
-           });
-  });
-  llvm::append_range(result.filesRead, headers.filesRead);
+  // The headers keep the order in which a plain run reads them.
+  std::vector<FileRead> later =
+      std::exchange(result.filesRead, headers.filesRead);
+  mergeFilesRead(result.filesRead, later);
+  mergeFilesRead(result.filesRead, preamble.absent);
+  result.doNotCache(headers.whyUncached);
   return result;
 }
 
@@ -166,7 +157,7 @@ Precompiler::buildAndCompare(const Clang::Run &precompile) {
     KILN_TRY(takeErrors(ofOneRun));
   if (plainResult->failed() || readSource().str() != source.str())
     return JobResult{.savings = {"the source did not compile"},
-                     .irreproducible = true};
+                     .whyUncached = "the source did not compile"};
   if (!trial)
     return JobResult{.savings = {"they do not compile by themselves"}};
   if (trial->failed() || !areSameProgram(context, plain.target,
@@ -203,17 +194,18 @@ llvm::Expected<JobResult> Precompiler::run() {
   Clang::Run precompile = runThatPrecompiles(survey);
   // The file has the absolute paths of headers that were named by relative
   // ones.
-  llvm::SmallString<0> folder;
-  if (llvm::any_of(survey.files,
-                   [](const FileRead &file) {
-                     return !file.isFolder() && !file.path.starts_with('/');
-                   }) &&
-      llvm::sys::fs::current_path(folder))
-    return giveWay("the current folder has no name");
+  std::string folder;
+  std::erase_if(survey.files, [](const FileRead &file) {
+    return file.use == FileRead::Incidental;
+  });
+  if (llvm::any_of(survey.files, [](const FileRead &file) {
+        return !file.path.starts_with('/');
+      }))
+    folder = currentFolder();
   JobResult headers =
       runCached(context,
                 wire::encode(plain.clang.identity(), precompile.arguments,
-                             precompile.inputs, survey.files, folder.str()),
+                             precompile.inputs, survey.files, folder),
                 [&] { return buildAndCompare(precompile); })
           .result;
   KILN_TRY(takeErrors(headers.diagnostics));

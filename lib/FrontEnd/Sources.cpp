@@ -1,14 +1,12 @@
 #include "FrontEnd/Sources.h"
 
 #include "Binary/HostAssembly.h"
-#include "Driver/FilesRead.h"
 #include "FrontEnd/PrecompiledHeaders.h"
 #include "FrontEnd/SourceFlags.h"
 #include "Support/Text.h"
 #include "Support/Wire.h"
 
 #include "llvm/ADT/StringExtras.h"
-#include "llvm/Support/FileSystem.h"
 #include "llvm/Support/MD5.h"
 #include "llvm/Support/Path.h"
 
@@ -32,47 +30,25 @@ std::string sourceHashOf(const SourceFile &source, const Options &options) {
                          /*LowerCase=*/true);
 }
 
-static std::vector<std::string> ownFolders(const SourceFile &source,
-                                           const Options &options) {
-  std::vector<std::string> folders = options.list(Option::Include);
-  StringRef home = llvm::sys::path::parent_path(source.name);
-  folders.emplace_back(home.empty() ? "." : home);
-  return folders;
+/// The key has the source as kiln read it, and clang read it again.
+static void checkSourceIsSame(const SourceFile &source, JobResult &result) {
+  if (!source.isPlainFile)
+    return;
+  Blob now = llvm::expectedToOptional(readFile(source.name)).value_or(Blob());
+  Digest digest = Digest::of(now.str());
+  if (normalizeText(now).str() != source.content.bytes.str() ||
+      llvm::none_of(result.filesRead, [&](const FileRead &file) {
+        return file.digest == digest;
+      }))
+    result.doNotCache(text("{0} changed during the compile", source.name));
 }
 
-/// Marks the headers that are the user's, and checks them for what would make
-/// the same text compile differently next time.
-static void classifyHeaders(const Context &context, const SourceFile &source,
-                            StringRef vendorRoot, JobResult &result) {
-  auto usesTime = [](StringRef code) {
-    return code.contains("__TIME__") || code.contains("__DATE__") ||
-           code.contains("__TIMESTAMP__");
-  };
-  result.irreproducible |= usesTime(source.content.bytes.str());
-  std::vector<std::string> folders = ownFolders(source, context.options);
-  std::string vendorHeaders = joinPath(vendorRoot, "include/");
-  for (FileRead &file : result.filesRead) {
-    StringRef path = file.path;
-    file.isUsers = (!path.starts_with("/") ||
-                    llvm::any_of(folders,
-                                 [&](StringRef folder) {
-                                   return path.starts_with(folder);
-                                 })) &&
-                   (vendorRoot.empty() || !path.starts_with(vendorHeaders));
-    if (!file.isUsers)
-      continue;
-    Blob content = llvm::expectedToOptional(readFile(path)).value_or(Blob());
-    result.irreproducible |= usesTime(content.str());
-    // clang read the source by itself, perhaps after an edit.
-    if (llvm::sys::fs::equivalent(path, source.name)) {
-      result.irreproducible |=
-          normalizeText(content).str() != source.content.bytes.str();
-      file.isUsers = false;
-    }
-    folders.push_back(llvm::sys::path::parent_path(path).str());
-  }
-  std::erase(folders, "");
-  watchForNewHeaders(folders, result);
+/// Text from standard input has no folder to find its headers in.
+static void addHomeFolder(std::vector<std::string> &flags,
+                          const SourceFile &source) {
+  StringRef folder = llvm::sys::path::parent_path(source.name);
+  if (!source.isPlainFile)
+    flags.insert(flags.end(), {"-iquote", folder.empty() ? "." : folder.str()});
 }
 
 /// clang reads a file itself where it can, which keeps its messages and its
@@ -89,9 +65,7 @@ static void addInput(Clang::Run &run, const SourceFile &source) {
   llvm::raw_string_ostream(name).write_escaped(source.name);
   run.standardInput =
       Blob(text("#line 1 \"{0}\"\n{1}", name, source.content.bytes.str()));
-  StringRef folder = llvm::sys::path::parent_path(source.name);
-  run.arguments.insert(run.arguments.end(),
-                       {"-iquote", folder.empty() ? "." : folder.str(), "-"});
+  run.arguments.emplace_back("-");
 }
 
 static std::string describeRun(const Clang &clang, const Clang::Run &run,
@@ -106,6 +80,7 @@ static llvm::Expected<JobOutcome> tryCompile(const Context &context,
   Format language = source.content.format;
   KILN_ASSIGN(Clang clang, Clang::find(context));
   KILN_ASSIGN(SourceFlags flags, sourceFlags(context, language, target));
+  addHomeFolder(flags.common, source);
   Clang::Run run{.arguments = flags.common, .listHeaders = true};
   for (const std::string &define : context.options.list(Option::Define))
     run.arguments.push_back("-D" + define);
@@ -123,7 +98,7 @@ static llvm::Expected<JobOutcome> tryCompile(const Context &context,
                     ? clang.run(run)
                     : runWithHeaders(
                           context, {clang, flags.common, run, source, target}));
-    classifyHeaders(context, source, flags.vendorRoot, result);
+    checkSourceIsSame(source, result);
     if (!target && language == Format::Cuda)
       result.output = Blob(referToCudaFatbin(
           result.output.str(), sourceHashOf(source, context.options)));
@@ -144,11 +119,12 @@ static llvm::Expected<JobOutcome> tryPreprocess(const Context &context,
     run.arguments.insert(run.arguments.end(), {"-I", folder});
   for (const std::string &define : context.options.list(Option::Define))
     run.arguments.push_back("-D" + define);
+  addHomeFolder(run.arguments, source);
   addInput(run, source);
   return runCached(context, describeRun(clang, run, source),
                    [&]() -> llvm::Expected<JobResult> {
                      KILN_ASSIGN(JobResult result, clang.run(run));
-                     classifyHeaders(context, source, "", result);
+                     checkSourceIsSame(source, result);
                      return result;
                    });
 }
@@ -168,19 +144,6 @@ JobOutcome compileSource(const Context &context, const SourceFile &source,
 JobOutcome preprocessAssembly(const Context &context, const SourceFile &source,
                               const Target &target) {
   return withErrorsInside(tryPreprocess(context, source, target));
-}
-
-std::string authoredBeside(const Context &context, const JobResult &result) {
-  std::set<std::string> headers;
-  for (const FileRead &file : result.filesRead)
-    if (file.isUsers)
-      headers.insert(file.digest.hex());
-  std::string authored;
-  for (const std::string &define : context.options.list(Option::Define))
-    authored += "\n-D" + define;
-  for (const std::string &header : headers)
-    authored += "\n" + header;
-  return authored;
 }
 
 } // namespace kiln

@@ -19,7 +19,4 @@ JobOutcome preprocessAssembly(const Context &context, const SourceFile &source,
 /// The hash that ties the host code of `source` to its device code.
 std::string sourceHashOf(const SourceFile &source, const Options &options);
 
-/// What, beside the source itself, the user wrote: defines and own headers.
-std::string authoredBeside(const Context &context, const JobResult &result);
-
 } // namespace kiln

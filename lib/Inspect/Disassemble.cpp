@@ -8,6 +8,7 @@
 #include "Driver/Inputs.h"
 #include "Driver/Outputs.h"
 #include "Inspect/Selection.h"
+#include "Support/FileTransaction.h"
 #include "Support/Text.h"
 
 #include "llvm/Support/FileSystem.h"
@@ -98,11 +99,13 @@ llvm::Error disassemble(const Context &context, Result &result) {
   StringRef output = context.options.text(Option::Output);
   bool writes = !output.empty() || context.request.writeByDefault;
   bool streams = writes && images.size() > 1;
-  if (streams && !output.ends_with("/") && !llvm::sys::fs::is_directory(output))
+  bool discards = Destination::of(output).isDiscarded();
+  if (streams && !discards && !output.ends_with("/") &&
+      !llvm::sys::fs::is_directory(output))
     return llvm::joinErrors(
         askForChoice(binary, images),
         fail({Severity::Note, "with -o FOLDER/, each gets a file of its own"}));
-  if (streams)
+  if (streams && !discards)
     KILN_TRY(createFolders(output));
 
   // A large library makes gigabytes, so each file is written as it is made.
@@ -114,8 +117,10 @@ llvm::Error disassemble(const Context &context, Result &result) {
     llvm::Error error = disassembleOne(context, filter, std::move(image), one);
     if (!error && streams) {
       std::scoped_lock lock(mutex);
-      one.report.output = joinPath(output, one.file.stem + one.file.extension);
-      error = checkNotAnInput(context, one.report.output);
+      one.report.output =
+          discards ? output.str()
+                   : joinPath(output, one.file.stem + one.file.extension);
+      error = context.files.claim(one.report.output, WrittenAs::Output);
       if (!error)
         error = transaction.add(one.report.output,
                                 std::exchange(one.file.bytes, {}));
@@ -142,7 +147,7 @@ llvm::Error disassemble(const Context &context, Result &result) {
     return llvm::Error::success();
   made[0].file.modules = {0};
   if (!streams)
-    return writeOutputs(context, made[0].file, {}, result);
+    return writeOutputs(context, made[0].file, result);
   KILN_TRY(transaction.commit());
   for (const Disassembled &one : made)
     result.written.push_back(one.report.output);

@@ -3,6 +3,7 @@
 #include "Driver/Actions.h"
 #include "Driver/Outputs.h"
 #include "Inspect/Listing.h"
+#include "Support/FileTransaction.h"
 #include "Support/Text.h"
 
 #include "llvm/Support/FileSystem.h"
@@ -14,9 +15,9 @@ namespace {
 
 /// Takes images from several threads. Files are written as they come, so that a
 /// library need not fit in memory, and get their names together.
-class Destination {
+class Extraction {
 public:
-  explicit Destination(const Context &context)
+  explicit Extraction(const Context &context)
       : context(context), folder(context.options.text(Option::Output)),
         writes(folder != "-" &&
                (!folder.empty() || context.request.writeByDefault)) {}
@@ -30,6 +31,8 @@ private:
   const Context &context;
   StringRef folder;
   bool writes;
+  /// `-o` names a device or a pipe, and no folder.
+  bool isStream = Destination::of(folder).isStream();
   std::mutex mutex;
   std::map<std::string, Blob> kept;
   FileTransaction transaction;
@@ -47,13 +50,14 @@ static std::string artifactName(const ModuleReport &module) {
                   : stageName(infoOf(module.format).stage));
 }
 
-llvm::Error Destination::write(const std::string &path, const Blob &bytes) {
-  KILN_TRY(checkNotAnInput(context, path));
-  KILN_TRY(createFolders(folder));
+llvm::Error Extraction::write(const std::string &path, const Blob &bytes) {
+  KILN_TRY(context.files.claim(path, WrittenAs::Output));
+  if (!isStream)
+    KILN_TRY(createFolders(folder));
   return transaction.add(path, bytes);
 }
 
-llvm::Error Destination::take(const Artifact &image, ModuleReport &module) {
+llvm::Error Extraction::take(const Artifact &image, ModuleReport &module) {
   std::scoped_lock lock(mutex);
   if (!failure.empty())
     return llvm::Error::success();
@@ -62,19 +66,27 @@ llvm::Error Destination::take(const Artifact &image, ModuleReport &module) {
     failure.push_back({.message = text("two inputs would both give '{0}'; "
                                        "rename one, or extract them apart",
                                        name)});
+  } else if (isStream && kept.size() > 1 &&
+             !Destination::of(folder).isDiscarded()) {
+    failure.push_back({.message = "this is no folder, so it takes a single "
+                                  "image; choose one with --image",
+                       .file = folder.str()});
   } else if (writes) {
     // Of the file's own text, only the target is in the name, made harmless.
     StringRef extension = infoOf(image.format).extension;
-    module.output = joinPath(
-        folder, text("{0}-{1}{2}", module.name,
-                     StringRef(name).split('/').second.split('/').first,
-                     extension.empty() ? ".bin" : extension));
+    module.output =
+        isStream
+            ? folder.str()
+            : joinPath(folder,
+                       text("{0}-{1}{2}", module.name,
+                            StringRef(name).split('/').second.split('/').first,
+                            extension.empty() ? ".bin" : extension));
     takeDiagnostics(write(module.output, image.bytes), failure);
   }
   return llvm::Error::success();
 }
 
-llvm::Error Destination::finish(Result &result) {
+llvm::Error Extraction::finish(Result &result) {
   if (failure.empty())
     takeDiagnostics(transaction.commit(), failure);
   for (ModuleReport &module : result.report.modules) {
@@ -94,20 +106,21 @@ llvm::Error Destination::finish(Result &result) {
     return wrongUsage("'-o -' is for a command that extracts a single image, "
                       "but {0} are selected; choose one with --image",
                       kept.size());
+  KILN_TRY(context.files.claim("/dev/stdout", WrittenAs::Output));
   result.standardOutput = kept.begin()->second;
   return llvm::Error::success();
 }
 
 static llvm::Error extractFile(const Context &context, const Input &input,
                                const KernelFilter &filter,
-                               Destination &destination, Result &result) {
+                               Extraction &extraction, Result &result) {
   KILN_ASSIGN(Listing listing, openListing(context, input, result));
   auto take = [&](size_t index, const Artifact &image, ModuleReport &module) {
     if (!filter.matchesAll() && module.kernels.empty())
       return llvm::Error(llvm::Error::success());
     // Other tools may know the chip or the version that kiln does not.
     std::string cause = std::exchange(module.origin->error, "");
-    KILN_TRY(destination.take(image, module));
+    KILN_TRY(extraction.take(image, module));
     if (cause.empty())
       return llvm::Error(llvm::Error::success());
     return fail({Severity::Warning,
@@ -123,14 +136,14 @@ static llvm::Error extractFile(const Context &context, const Input &input,
 llvm::Error extract(const Context &context, Result &result) {
   KILN_ASSIGN(KernelFilter filter, KernelFilter::from(context.options));
   KILN_TRY(parseTargets(context.options.list(Option::Target)).takeError());
-  Destination destination(context);
+  Extraction extraction(context);
   for (const Input &input : context.request.inputs) {
     result.fail(inFile(
-        input.name, extractFile(context, input, filter, destination, result)));
+        input.name, extractFile(context, input, filter, extraction, result)));
     KILN_TRY(context.deadline().checkCancelled());
   }
   KILN_TRY(checkSomeMatch(context, filter, result));
-  return destination.finish(result);
+  return extraction.finish(result);
 }
 
 } // namespace kiln

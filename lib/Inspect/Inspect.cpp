@@ -56,7 +56,7 @@ static llvm::Error writePage(const Context &outer, Result &result) {
   context.options.set(Option::Output, path.str());
   context.options.clear(Option::Depfile);
   std::string stem = result.report.modules[0].name;
-  return writeOutputs(context, {{stem, stem, ".html", page}}, {}, result);
+  return writeOutputs(context, {{stem, stem, ".html", page}}, result);
 }
 
 llvm::Error inspect(const Context &context, Result &result) {

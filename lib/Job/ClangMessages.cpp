@@ -1,6 +1,7 @@
 #include "Job/ClangMessages.h"
 
 #include "Job/Job.h"
+#include "Support/Text.h"
 
 #include "llvm/ADT/StringExtras.h"
 
@@ -67,6 +68,20 @@ std::vector<Diagnostic> parseClangMessages(StringRef printed) {
     diagnostics.push_back({Severity::Warning, StringRef(pending).rtrim().str(),
                            inputLabel.str()});
   return diagnostics;
+}
+
+bool isOutOfMemory(StringRef printed) {
+  return printed.contains("LLVM ERROR: out of memory") ||
+         printed.contains("'std::bad_alloc'");
+}
+
+Diagnostic outOfMemory(StringRef clang, uint64_t limit) {
+  return {.message = text("{0} ran out of memory{1}", clang,
+                          limit ? text("; its limit is {0}, which --max-memory "
+                                       "sets",
+                                       humanSize(limit))
+                                : ""),
+          .file = inputLabel.str()};
 }
 
 } // namespace kiln

@@ -4,7 +4,7 @@
 
 #include "Job/Artifact.h"
 #include "Job/Options.h"
-#include "Support/Digest.h"
+#include "Support/FileWatch.h"
 
 namespace kiln {
 
@@ -49,6 +49,10 @@ struct UsersLlvm {
   auto fields() { return std::tie(path, version, environment); }
 };
 
+/// Those of the folder `deviceLibraries` that can become part of an AMD binary.
+constexpr llvm::StringRef amdLibraryFiles[] = {"ocml.bc", "ockl.bc",
+                                               "opencl.bc"};
+
 /// The vendor's files. They enter cache keys by content.
 struct Tools {
   /// The folder of ocml.bc and ockl.bc, or libdevice's file.
@@ -60,10 +64,25 @@ struct Tools {
   std::string deviceLibraryAdvice;
   std::string ptxasAdvice;
   UsersLlvm llvm;
+  /// What other programs are watched with.
+  std::string watchModule;
+  /// Where relative paths in the options start, if they may have any.
+  std::string usersFolder;
+  /// In bytes; 0 is no limit.
+  uint64_t memoryLimit = 0;
+
+  /// Those that a job may read.
+  std::vector<std::string> files() const {
+    std::vector<std::string> paths = {ptxas, deviceLibraries};
+    if (!deviceLibraries.empty())
+      for (llvm::StringRef name : amdLibraryFiles)
+        paths.push_back(joinPath(deviceLibraries, name));
+    return paths;
+  }
 
   auto fields() {
     return std::tie(deviceLibraries, ptxas, ptxasIsLibrary, deviceLibraryAdvice,
-                    ptxasAdvice, llvm);
+                    ptxasAdvice, llvm, watchModule, usersFolder, memoryLimit);
   }
 };
 
@@ -231,18 +250,6 @@ struct ModulePart {
   auto fields() { return std::tie(name, bitcode); }
 };
 
-/// A file that a job read by itself, which a cache hit has to check.
-struct FileRead {
-  std::string path;
-  Digest digest;
-  /// A header of the user's own, unlike the vendor's or the system's.
-  bool isUsers = false;
-
-  /// It stands for the absence of files that would hide a header.
-  bool isFolder() const { return path.ends_with('/'); }
-  auto fields() { return std::tie(path, digest, isUsers); }
-};
-
 struct JobResult {
   std::vector<Diagnostic> diagnostics;
   std::string log;
@@ -254,6 +261,8 @@ struct JobResult {
   std::vector<std::string> kernelNames;
   std::vector<ImportedModule> modules;
   std::vector<ModulePart> parts;
+  /// What a worker saw. The driver confirms it, which makes it `filesRead`.
+  Sightings sightings;
   std::vector<FileRead> filesRead;
   /// What a task other than `Compile` and `Import`, or a run of clang, made.
   Blob output;
@@ -266,16 +275,21 @@ struct JobResult {
   bool retireWorker = false;
   /// A signal stopped the job, which is a fault of the compiler's own.
   bool crashed = false;
-  /// It depends on more than its job and `filesRead`, so it is not cached.
-  bool irreproducible = false;
+  /// Why it is not cached, if it depends on more than its job and `filesRead`.
+  std::string whyUncached;
 
   auto fields() {
     return std::tie(diagnostics, log, timings, savings, products, kernelNames,
-                    modules, parts, filesRead, output, sourceHash, replaced,
-                    hasUncountedCode, retireWorker, crashed);
+                    modules, parts, sightings, filesRead, output, sourceHash,
+                    replaced, hasUncountedCode, retireWorker, crashed);
   }
 
   bool failed() const { return hasError(diagnostics); }
+  /// The first reason counts. An empty one is none.
+  void doNotCache(llvm::StringRef reason) {
+    if (whyUncached.empty())
+      whyUncached = reason;
+  }
   const Artifact *product(Stage stage) const {
     return findProduct(products, stage);
   }

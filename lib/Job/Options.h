@@ -116,6 +116,10 @@ public:
   double timeoutSeconds() const {
     return number(Option::Timeout).value_or(600);
   }
+  /// In bytes; 0 is no limit.
+  uint64_t memoryLimit() const {
+    return integer(Option::MaxMemory).value_or(uint64_t(16) << 30);
+  }
 
   /// These options, with `defaults` for those that are not set.
   Options over(const Options &defaults) const;

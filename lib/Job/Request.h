@@ -1,6 +1,7 @@
 #pragma once
 
 #include "Job/Report.h"
+#include "Support/FileLedger.h"
 
 #include <atomic>
 #include <set>
@@ -36,6 +37,8 @@ struct Request {
   const std::atomic<bool> *cancelled = nullptr;
   /// Set for a compile whose result goes straight onto a device.
   const LoadSettings *load = nullptr;
+  /// Set if the request is part of a command with files of its own.
+  std::optional<FileLedger> files;
 };
 
 struct NamedArtifact {

@@ -133,7 +133,36 @@ static void blameNewerMlir(Diagnostic &error, const Artifact &input) {
              LLVM_VERSION_MAJOR);
 }
 
+/// MLIR takes quadratic time in the depth of regions, long before its stack
+/// ends.
+static llvm::Error checkNesting(StringRef source) {
+  constexpr int levelLimit = 1000;
+  int depth = 0;
+  bool inString = false;
+  for (size_t at = 0; at < source.size(); ++at) {
+    char c = source[at];
+    if (c == '\\')
+      ++at;
+    else if (c == '"' || c == '\n')
+      inString = c == '"' && !inString;
+    else if (inString)
+      continue;
+    else if (c == '/' && source.substr(at).starts_with("//"))
+      at = std::min(source.find('\n', at), source.size());
+    else if (c == '}')
+      --depth;
+    else if (c == '{' && ++depth > levelLimit)
+      return fail({.message = text("braces are nested past the limit of {0:N} "
+                                   "levels",
+                                   levelLimit),
+                   .line = lineAt(source, at)});
+  }
+  return llvm::Error::success();
+}
+
 llvm::Expected<DeviceModules> ParsedMlir::parse() {
+  if (job.input.format == Format::MlirText)
+    KILN_TRY(checkNesting(job.input.bytes.str()));
   MlirProgress parsing([] {
     return Diagnostic{.message = "MLIR's parser or verifier fails on this file",
                       .file = inputLabel.str()};

@@ -269,7 +269,7 @@ llvm::Error patch(const Context &context, Result &result) {
   if (!request.inputs[0].bytes)
     file.modeFrom = binary.name;
   result.artifacts.push_back({"patched", file.bytes});
-  return writeOutputs(context, file, {}, result);
+  return writeOutputs(context, file, result);
 }
 
 } // namespace kiln

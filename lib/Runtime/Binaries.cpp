@@ -189,7 +189,8 @@ llvm::Error Loader::take(llvm::ArrayRef<Candidate> group, bool hasOthers) {
                       .options = request.options.only(ForCompile),
                       .scope = request.scope,
                       .cancelled = cancelled.get(),
-                      .load = &settings};
+                      .load = &settings,
+                      .files = request.files};
   Options &options = compilation.options;
   settings.irOptions = variables.options;
   if (unsigned version = device.backend->codeObjectVersion;
@@ -212,6 +213,7 @@ llvm::Expected<Binaries> Loader::run() {
     if (request.options.has(info.id) &&
         (!(info.traits & ForRun) || info.group == "Launch"))
       return wrongUsage("loading a module takes no option '{0}'", info.key);
+  noteNamedFiles(request.input, request.options, request.files);
   KILN_ASSIGN(std::vector<Candidate> candidates, chooseCandidates());
   std::map<std::pair<std::string, bool>, std::vector<Candidate>> groups;
   for (Candidate &candidate : candidates)

@@ -11,6 +11,7 @@ struct LoadRequest {
   /// For the compile, if there is one.
   Options options;
   Scope scope = Scope::Call;
+  FileLedger files;
 };
 
 struct DeviceBinary {

@@ -1,6 +1,7 @@
 #include "Runtime/Device.h"
 
 #include "Runtime/EmulatedGpu.h"
+#include "Runtime/ProcessBoundGpu.h"
 #include "Support/Text.h"
 
 using llvm::StringRef;
@@ -17,10 +18,12 @@ static llvm::Error openBackend(Device &device, const Options &options) {
                       "as in {1}",
                       printable(device.name), Device::defaultName);
   auto attempt = [&]() -> llvm::Error {
-    if (kind == "cuda")
-      return openCuda(ordinal).moveInto(device.backend);
-    if (kind == "hip")
-      return openHip(ordinal, options, device.session->environment())
+    if (kind != "emu")
+      return openForThisProcess([&] {
+               return kind == "cuda" ? openCuda(ordinal)
+                                     : openHip(ordinal, options,
+                                               device.session->environment());
+             })
           .moveInto(device.backend);
     KILN_ASSIGN(Target target,
                 Target::parse(which.empty()
@@ -55,12 +58,12 @@ Device::open(std::shared_ptr<Session> session, StringRef name,
 }
 
 void Device::cancel() {
-  std::scoped_lock lock(mutex);
+  std::unique_lock lock = holdOffFork();
   *std::exchange(cancelled, std::make_shared<std::atomic<bool>>()) = true;
 }
 
 std::shared_ptr<const std::atomic<bool>> Device::cancellation() const {
-  std::scoped_lock lock(mutex);
+  std::unique_lock lock = holdOffFork();
   return {cancelled, interrupted ? interrupted : cancelled.get()};
 }
 

@@ -33,7 +33,7 @@ public:
 
 private:
   const std::atomic<bool> *interrupted = nullptr;
-  mutable std::mutex mutex;
+  /// Under `holdOffFork`.
   std::shared_ptr<std::atomic<bool>> cancelled =
       std::make_shared<std::atomic<bool>>();
 };

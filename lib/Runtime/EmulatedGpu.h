@@ -2,10 +2,10 @@
 #pragma once
 
 #include "Runtime/Backend.h"
+#include "Support/Threads.h"
 #include "Target/Emulator.h"
 
 #include <map>
-#include <mutex>
 
 namespace kiln {
 
@@ -47,7 +47,7 @@ private:
   unsigned threads = 1;
   double timeoutSeconds = 0;
   /// Held during a launch, so that no memory goes away under it.
-  std::recursive_mutex busy;
+  ForkSafeMutex busy;
   std::map<Address, Region> regions;
 };
 

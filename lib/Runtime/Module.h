@@ -1,8 +1,7 @@
 #pragma once
 
 #include "Runtime/Binaries.h"
-
-#include <mutex>
+#include "Support/Threads.h"
 
 namespace kiln {
 
@@ -40,7 +39,7 @@ private:
   std::string inputName;
   /// Before `parts`, so that it outlives them.
   std::shared_ptr<Device> device;
-  std::mutex mutex;
+  ForkSafeMutex mutex;
   std::vector<Part> parts;
 };
 

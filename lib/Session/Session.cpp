@@ -2,6 +2,8 @@
 
 #include "Compile/Fingerprint.h"
 #include "Driver/Actions.h"
+#include "Driver/Inputs.h"
+#include "Support/OutOfMemory.h"
 #include "Support/Text.h"
 
 namespace kiln {
@@ -73,10 +75,15 @@ Result Session::run(const Request &request) {
   auto perform = [&]() -> llvm::Error {
     KILN_ASSIGN(const Action *action, findAction(request));
     KILN_ASSIGN(Options options, effectiveOptions(request.options));
-    return action->perform(
-        {request, std::move(options), variables, resources()}, result);
+    Context context{request, std::move(options), variables, resources()};
+    noteNamedFiles(request.inputs, context.options, context.files);
+    return action->perform(context, result);
   };
-  result.fail(perform());
+  result.fail(inFile(request.inputs.empty() ? "" : request.inputs[0].name,
+                     catchOutOfMemory([&] {
+                       result.fail(perform());
+                       return llvm::Error::success();
+                     })));
   if (result.status != Status::Success) {
     result.artifacts.clear();
     result.standardOutput.reset();

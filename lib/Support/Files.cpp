@@ -1,6 +1,7 @@
 #include "Support/Files.h"
 
 #include "Support/Wire.h"
+#include "Watch/Log.h"
 
 #include "llvm/ADT/SmallString.h"
 #include "llvm/Support/Errno.h"
@@ -10,7 +11,6 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
-#include <sys/random.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -26,12 +26,28 @@ Descriptor::~Descriptor() {
 
 std::string lastError() { return llvm::sys::StrError(errno); }
 
+llvm::Error tooLarge(llvm::StringRef name) {
+  return failIn(name, "this is larger than {0} GiB, the limit for an input",
+                inputSizeLimit >> 30);
+}
+
+llvm::Expected<Blob> readOpenFile(int descriptor, llvm::StringRef name) {
+  if (struct stat status = {};
+      ::fstat(descriptor, &status) == 0 &&
+      static_cast<uint64_t>(status.st_size) > inputSizeLimit)
+    return tooLarge(name);
+  std::optional<std::string> bytes = readAll(descriptor);
+  if (bytes)
+    return Blob(std::move(*bytes));
+  return errno == EFBIG ? tooLarge(name)
+                        : failIn(name, "cannot read: {0}", lastError());
+}
+
 llvm::Expected<Blob> readFile(llvm::StringRef path) {
   Descriptor file(::open(path.str().c_str(), O_RDONLY | O_CLOEXEC));
-  std::optional<std::string> bytes = file ? readAll(file.get()) : std::nullopt;
-  if (!bytes)
+  if (!file)
     return failIn(path, "cannot read: {0}", lastError());
-  return Blob(std::move(*bytes));
+  return readOpenFile(file.get(), path);
 }
 
 llvm::Expected<Blob> mapFile(llvm::StringRef path) {
@@ -46,8 +62,6 @@ llvm::Expected<Blob> mapFile(llvm::StringRef path) {
 }
 
 std::optional<std::string> readAll(int descriptor) {
-  // An endless device such as /dev/zero must not exhaust the caller's memory.
-  constexpr size_t streamLimit = size_t(1) << 31;
   struct stat status = {};
   if (::fstat(descriptor, &status) != 0)
     return std::nullopt;
@@ -58,7 +72,8 @@ std::optional<std::string> readAll(int descriptor) {
   size_t size = 0;
   while (true) {
     if (size == bytes.size()) {
-      if (size >= streamLimit) {
+      // An endless device such as /dev/zero must not exhaust the memory.
+      if (size >= inputSizeLimit) {
         errno = EFBIG;
         return std::nullopt;
       }
@@ -90,14 +105,17 @@ bool writeAll(int descriptor, llvm::StringRef bytes) {
   return true;
 }
 
+std::string identityOf(const struct stat &status) {
+  return wire::encode(status.st_dev, status.st_ino, status.st_size,
+                      status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
+}
+
 std::optional<FileStamp> stampOf(const std::string &path) {
   struct stat status = {};
   if (::stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode))
     return std::nullopt;
-  return FileStamp{wire::encode(status.st_dev, status.st_ino, status.st_size,
-                                status.st_ctim.tv_sec, status.st_ctim.tv_nsec),
-                   static_cast<uint64_t>(status.st_size),
-                   status.st_ctim.tv_sec + 2 <= ::time(nullptr)};
+  return FileStamp{identityOf(status), static_cast<uint64_t>(status.st_size),
+                   watch::isSettled(status)};
 }
 
 llvm::Expected<Descriptor> createMemoryFile(llvm::StringRef bytes) {
@@ -136,6 +154,16 @@ std::string absolutePath(llvm::StringRef path) {
   return std::string(result);
 }
 
+std::string realPath(const llvm::Twine &path) {
+  llvm::SmallString<256> real;
+  return fs::real_path(path, real) ? "" : std::string(real);
+}
+
+std::string currentFolder() {
+  std::array<char, PATH_MAX> name{};
+  return ::getcwd(name.data(), name.size()) ? name.data() : "";
+}
+
 std::vector<std::string> listFolder(llvm::StringRef folder) {
   std::vector<std::string> names;
   std::error_code error;
@@ -155,73 +183,6 @@ llvm::Error createFolders(llvm::StringRef folder) {
   if (!fs::is_directory(folder))
     return failIn(folder, "is a file, but a folder is needed");
   return llvm::Error::success();
-}
-
-llvm::Expected<std::string> createTemporaryFolder(llvm::StringRef parent,
-                                                  llvm::StringRef prefix) {
-  std::string place = absolutePath(parent.empty() ? "/tmp" : parent);
-  std::string folder = joinPath(place, prefix + "XXXXXX");
-  if (!::mkdtemp(folder.data()))
-    return failIn(place, "cannot create a temporary folder: {0}", lastError());
-  return folder;
-}
-
-FileTransaction::~FileTransaction() {
-  for (const Rename &rename : renames)
-    ::unlink(rename.from.c_str());
-}
-
-llvm::Error FileTransaction::add(llvm::StringRef path, Blob bytes,
-                                 bool executable) {
-  llvm::SmallString<256> destination(path);
-  struct stat old = {};
-  bool exists = ::stat(destination.c_str(), &old) == 0;
-  if (exists && S_ISDIR(old.st_mode))
-    return failIn(path, "cannot write: it is a folder");
-  if (exists && !S_ISREG(old.st_mode)) {
-    streams.emplace_back(path, std::move(bytes));
-    return llvm::Error::success();
-  }
-  // Write through a symbolic link, as opening the file would.
-  if (exists && fs::real_path(path, destination))
-    destination = path;
-
-  uint64_t unique = 0;
-  if (::getrandom(&unique, sizeof unique, 0) < 0)
-    return failIn(path, "cannot write: {0}", lastError());
-  std::string temporary = joinPath(llvm::sys::path::parent_path(destination),
-                                   text("{0}{1:x-16}", temporaryMark, unique));
-  Descriptor file(::open(temporary.c_str(),
-                         O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
-                         executable ? 0777 : 0666));
-  if (!file)
-    return failIn(path, "cannot write: {0}", lastError());
-  renames.push_back({std::move(temporary), std::string(destination)});
-  if (exists && !executable)
-    ::fchmod(file.get(), old.st_mode & 0777);
-  // A network file system may report a full disk only on closing.
-  if (!writeAll(file.get(), bytes.str()) || ::close(file.release()) != 0)
-    return failIn(path, "cannot write: {0}", lastError());
-  return llvm::Error::success();
-}
-
-llvm::Error FileTransaction::commit() {
-  for (const auto &[path, bytes] : std::exchange(streams, {})) {
-    Descriptor stream(::open(path.c_str(), O_WRONLY | O_CLOEXEC));
-    if (!stream || !writeAll(stream.get(), bytes.str()))
-      return failIn(path, "cannot write: {0}", lastError());
-  }
-  for (const Rename &rename : renames)
-    if (::rename(rename.from.c_str(), rename.to.c_str()) != 0)
-      return failIn(rename.to, "cannot write: {0}", lastError());
-  renames.clear();
-  return llvm::Error::success();
-}
-
-llvm::Error writeFile(llvm::StringRef path, Blob bytes) {
-  FileTransaction transaction;
-  KILN_TRY(transaction.add(path, std::move(bytes)));
-  return transaction.commit();
 }
 
 } // namespace kiln

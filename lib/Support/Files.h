@@ -3,6 +3,7 @@
 #include "Support/Blob.h"
 #include "Support/Diagnostic.h"
 
+#include <sys/stat.h>
 #include <utility>
 
 namespace kiln {
@@ -10,7 +11,8 @@ namespace kiln {
 /// Owns a file descriptor.
 class Descriptor {
 public:
-  explicit Descriptor(int number = -1) : number(number) {}
+  Descriptor() = default;
+  explicit Descriptor(int number) : number(number) {}
   Descriptor(Descriptor &&other) noexcept
       : number(std::exchange(other.number, -1)) {}
   Descriptor &operator=(Descriptor &&other) noexcept {
@@ -24,17 +26,23 @@ public:
   explicit operator bool() const { return number >= 0; }
 
 private:
-  int number;
+  int number = -1;
 };
 
 /// The text for the current `errno`.
 std::string lastError();
 
+/// The most that is copied into memory from one file or stream.
+constexpr uint64_t inputSizeLimit = uint64_t(1) << 30;
+/// The error for an input that is past it.
+llvm::Error tooLarge(llvm::StringRef name);
+
 /// Copies the file, so later changes to it do not show.
 llvm::Expected<Blob> readFile(llvm::StringRef path);
+llvm::Expected<Blob> readOpenFile(int descriptor, llvm::StringRef name);
 /// Maps the file when it is large.
 llvm::Expected<Blob> mapFile(llvm::StringRef path);
-/// Reads a file from its start, or a stream to its end.
+/// Reads a file from its start, or a stream to its end or to the limit.
 std::optional<std::string> readAll(int descriptor);
 bool writeAll(int descriptor, llvm::StringRef bytes);
 
@@ -42,10 +50,10 @@ struct FileStamp {
   /// Changes whenever the content does: device, inode, size and change time.
   std::string identity;
   uint64_t size;
-  /// False while a further change could fall in the same tick of a coarse
-  /// clock, and so keep the identity.
+  /// As `watch::isSettled`.
   bool settled;
 };
+std::string identityOf(const struct stat &status);
 /// Nothing unless `path` is a regular file.
 std::optional<FileStamp> stampOf(const std::string &path);
 
@@ -58,39 +66,12 @@ std::string descriptorPath(int descriptor);
 
 std::string joinPath(llvm::StringRef folder, const llvm::Twine &name);
 std::string absolutePath(llvm::StringRef path);
+/// With all links resolved; empty if there is no such file.
+std::string realPath(const llvm::Twine &path);
+/// Empty if it has been deleted.
+std::string currentFolder();
 /// The names in a folder, sorted; none if it cannot be read.
 std::vector<std::string> listFolder(llvm::StringRef folder);
 llvm::Error createFolders(llvm::StringRef folder);
-/// A new folder in `parent`, or else in /tmp, that only this user can enter.
-llvm::Expected<std::string> createTemporaryFolder(llvm::StringRef parent,
-                                                  llvm::StringRef prefix);
-
-/// Writes files beside their destinations, and renames them once all are
-/// whole. What was not committed is removed.
-class FileTransaction {
-public:
-  FileTransaction() = default;
-  FileTransaction(const FileTransaction &) = delete;
-  FileTransaction &operator=(const FileTransaction &) = delete;
-  ~FileTransaction();
-
-  llvm::Error add(llvm::StringRef path, Blob bytes, bool executable = false);
-  llvm::Error commit();
-
-  /// Part of the name of every file that is still being written.
-  static constexpr llvm::StringLiteral temporaryMark = ".kiln-tmp-";
-
-private:
-  struct Rename {
-    std::string from;
-    std::string to;
-  };
-  std::vector<Rename> renames;
-  /// Devices and pipes, which a rename would destroy.
-  std::vector<std::pair<std::string, Blob>> streams;
-};
-
-/// A transaction of one file.
-llvm::Error writeFile(llvm::StringRef path, Blob bytes);
 
 } // namespace kiln

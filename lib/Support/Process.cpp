@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <spawn.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -52,7 +53,11 @@ llvm::Expected<Process> Process::start(const Command &command,
     posix_spawn_file_actions_destroy(&actions);
     posix_spawnattr_destroy(&attributes);
   });
-  arrangeDescriptors(actions, descriptors);
+  std::vector<int> inherited = descriptors;
+  std::vector<std::string> environment = command.environment;
+  if (command.watch)
+    command.watch->attach(inherited, environment);
+  arrangeDescriptors(actions, inherited);
 
   // The host program's ignored and blocked signals are its own business.
   sigset_t signals;
@@ -65,12 +70,17 @@ llvm::Expected<Process> Process::start(const Command &command,
                                (command.ownGroup ? POSIX_SPAWN_SETPGROUP : 0));
 
   pid_t id = 0;
-  if (int error =
-          ::posix_spawn(&id, command.arguments[0].c_str(), &actions,
-                        &attributes, toPointers(command.arguments).data(),
-                        toPointers(command.environment).data()))
+  if (int error = ::posix_spawn(
+          &id, command.arguments[0].c_str(), &actions, &attributes,
+          toPointers(command.arguments).data(), toPointers(environment).data()))
     return fail("cannot start {0}: {1}", command.arguments[0],
                 llvm::sys::StrError(error));
+  // posix_spawn sets no limits, but a program takes a while to grow.
+  if (rlimit limit = {};
+      command.memoryLimit && ::getrlimit(RLIMIT_DATA, &limit) == 0) {
+    limit.rlim_cur = std::min<uint64_t>(limit.rlim_cur, command.memoryLimit);
+    ::prlimit(id, RLIMIT_DATA, &limit, nullptr);
+  }
   return Process(id, command.ownGroup);
 }
 

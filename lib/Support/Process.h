@@ -1,7 +1,7 @@
 #pragma once
 
 #include "Support/Deadline.h"
-#include "Support/Files.h"
+#include "Support/FileWatch.h"
 
 #include <sys/types.h>
 
@@ -15,6 +15,10 @@ struct Command {
   /// Makes the child the leader of a process group, so that stopping it stops
   /// its children too, and a terminal's Ctrl-C reaches only the caller.
   bool ownGroup = true;
+  /// In bytes; 0 leaves it the caller's limit.
+  uint64_t memoryLimit = 0;
+  /// Gets the files that the program uses.
+  const FileWatch *watch = nullptr;
 };
 
 /// A child process, which is killed and reaped with this object.

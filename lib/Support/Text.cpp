@@ -78,14 +78,31 @@ std::string humanSize(uint64_t bytes) {
   return text("{0:f1} {1}iB", size, prefixes.front());
 }
 
+/// C1 controls, which terminals obey, and the marks that reorder a line.
+static bool steersTerminal(llvm::UTF32 letter) {
+  return (letter >= 0x80 && letter <= 0x9F) ||
+         (letter >= 0x2028 && letter <= 0x202E) ||
+         (letter >= 0x2066 && letter <= 0x2069);
+}
+
 std::string printable(StringRef text, bool keepLayout) {
+  std::string valid = validUtf8(text);
   std::string result;
-  for (unsigned char byte : validUtf8(text)) {
-    bool layout = keepLayout && (byte == '\n' || byte == '\t');
-    if ((byte < ' ' && !layout) || byte == 0x7F)
-      result += "\\x" + llvm::utohexstr(byte, /*LowerCase=*/true, /*Width=*/2);
+  const auto *next = reinterpret_cast<const llvm::UTF8 *>(valid.data());
+  for (const llvm::UTF8 *end = next + valid.size(); next != end;) {
+    const llvm::UTF8 *start = next;
+    llvm::UTF32 letter = *next;
+    if (letter < 0x80)
+      ++next;
     else
-      result += static_cast<char>(byte);
+      llvm::convertUTF8Sequence(&next, end, &letter, llvm::strictConversion);
+    bool layout = keepLayout && (letter == '\n' || letter == '\t');
+    if ((letter < ' ' && !layout) || letter == 0x7F)
+      result += "\\x" + llvm::utohexstr(letter, /*LowerCase=*/true, 2);
+    else if (steersTerminal(letter))
+      result += "\\u" + llvm::utohexstr(letter, /*LowerCase=*/true, 4);
+    else
+      result.append(start, next);
   }
   return result;
 }

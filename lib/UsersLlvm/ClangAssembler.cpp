@@ -70,8 +70,8 @@ llvm::Expected<Assembled> assembleWithClang(const Compilation &compilation,
                                             Machine &machine) {
   const Machine::Key &settings = machine.settings();
   bool isUsers = compilation.artifactIsUsers;
-  // clang does not tell which files it included. kiln's own assembler opens the
-  // same ones, even if it does not know every instruction.
+  // Of the files that clang opens, this tells which the assembly included.
+  // kiln's own assembler opens those, even if it lacks an instruction.
   if (isUsers && !compilation.job.includeFolders.empty())
     llvm::consumeError(assembleInProcess(compilation, machine).takeError());
 

@@ -55,6 +55,7 @@ static Words targetArguments(const Compilation &compilation) {
     add(words, {"-Xclang", "-fcuda-short-ptr", "-mllvm", "--nvptx-short-ptr"});
   for (const std::string &option : compilation.options.list(Option::Mllvm))
     add(words, {"-mllvm", option});
+  llvm::append_range(words, compilation.options.list(Option::Remarks));
   return words;
 }
 

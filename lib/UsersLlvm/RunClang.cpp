@@ -1,5 +1,6 @@
 #include "UsersLlvm/RunClang.h"
 
+#include "Codegen/JobFiles.h"
 #include "IrText/Respell.h"
 #include "Job/ClangMessages.h"
 #include "Support/Process.h"
@@ -40,12 +41,21 @@ static std::string withoutRemarks(StringRef printed) {
   return rest;
 }
 
+static void addRemarks(StringRef printed, std::vector<Diagnostic> &notes) {
+  for (StringRef line : llvm::split(printed, '\n'))
+    if (auto [place, remark] = line.split("remark: "); !remark.empty())
+      notes.push_back({Severity::Note, remark.str(), inputLabel.str()});
+}
+
 llvm::Expected<ClangOutput> runClang(const Job &job, const ClangRun &run) {
   const UsersLlvm &clang = job.tools.llvm;
   // In the worker's group, so that it ends when the worker is stopped.
   Command command{{clang.path}, clang.environment, /*ownGroup=*/false};
   llvm::append_range(command.arguments, run.arguments);
+  KILN_ASSIGN(command.watch, watchForProgram(job.tools));
   KILN_ASSIGN(MemoryRun ran, runInMemory(command, run.input, run.files));
+  if (!ran.failure.empty() && isOutOfMemory(ran.printed))
+    return fail(outOfMemory(clang.path, job.tools.memoryLimit));
   ClangOutput output{ran.standardOutput, ran.printed};
   for (Diagnostic &diagnostic :
        parseClangMessages(withoutRemarks(ran.printed))) {
@@ -56,6 +66,8 @@ llvm::Expected<ClangOutput> runClang(const Job &job, const ClangRun &run) {
     restate(diagnostic, job, run.label);
     output.diagnostics.push_back(std::move(diagnostic));
   }
+  if (job.options.has(Option::Remarks))
+    addRemarks(ran.printed, output.diagnostics);
   if (!ran.failure.empty() && !hasError(output.diagnostics))
     output.diagnostics.push_back(
         {.message = text("{0} {1}", clang.path, ran.failure)});
@@ -85,7 +97,7 @@ llvm::Expected<Blob> runClang(const Job &job, JobResult &result,
 }
 
 std::vector<std::string> irArguments(StringRef triple) {
-  // A configuration file could change the code, and is not in the cache's key.
+  // A configuration file is meant for source, and could change the code.
   return {("--target=" + triple).str(),
           "--no-default-config",
           "-nogpulib",

@@ -13,6 +13,7 @@ const std::string &ownPath();
 /// `name` in PREFIX/libexec/kiln.
 std::string helperPath(llvm::StringRef name);
 inline std::string workerPath() { return helperPath("kiln-worker"); }
+inline std::string watchModulePath() { return helperPath("watch.so"); }
 
 /// The site-packages that kiln's wheel was installed into, if it came as one.
 std::string pythonPackagesFolder();

@@ -1,6 +1,6 @@
 #include "Workers/Reproducer.h"
 
-#include "Support/Files.h"
+#include "Support/FileTransaction.h"
 #include "Support/Text.h"
 #include "Support/Wire.h"
 #include "Workers/Installation.h"
@@ -12,7 +12,7 @@ namespace kiln {
 /// Returns the path of the job's file.
 static llvm::Expected<std::string> save(const Job &job,
                                         llvm::StringRef parent) {
-  KILN_ASSIGN(std::string folder, createTemporaryFolder(parent, "kiln-crash-"));
+  KILN_ASSIGN(std::string folder, createUniqueFolder(parent, "kiln-crash-"));
   FileTransaction files;
   KILN_TRY(files.add(joinPath(folder, "job"), Blob(wire::encode(job))));
   // For a report to LLVM, whose tools cannot read a job.

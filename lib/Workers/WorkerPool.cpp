@@ -2,6 +2,8 @@
 
 #include "Support/Wire.h"
 
+#include "llvm/ADT/ScopeExit.h"
+
 namespace kiln {
 
 WorkerPool::~WorkerPool() {
@@ -20,11 +22,12 @@ llvm::Error WorkerPool::inSlot(unsigned limit, const Deadline &deadline,
   }
   ++running;
   lock.unlock();
-  llvm::Error error = work();
-  lock.lock();
-  --running;
-  released.notify_all();
-  return error;
+  llvm::scope_exit leave([&] {
+    lock.lock();
+    --running;
+    released.notify_all();
+  });
+  return work();
 }
 
 std::unique_ptr<Worker> WorkerPool::takeIdle(const Worker::LlvmOptions &options,

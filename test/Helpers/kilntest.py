@@ -17,7 +17,7 @@ SOURCE, BUILD, WORKLOADS, INPUTS, CUDA, CURRENT_LIBS = (
 CORPUS, CLANG_23 = (Path(os.environ[f"TEST_{name}"]) for name in ("CORPUS", "CLANG_23"))
 SQUARE = SOURCE / "examples/square.ll"
 # Assembles for longer than any test waits.
-ENDLESS = ".rept 20000\n.rept 20000\n.rept 20000\n.set x, 1\n.endr\n.endr\n.endr\ns_endpgm\n"
+ENDLESS = ".rept 1000000000000\n.endr\ns_endpgm\n"
 
 
 def case(test):

@@ -4,6 +4,7 @@
 
 import json
 import re
+import sys
 from pathlib import Path
 
 from kilntest import BUILD, CUDA, SOURCE, case, code_of, run, write
@@ -105,3 +106,24 @@ def a_driver_that_is_older_than_ptxas():
     assert f"ptxas of CUDA {release}, but the driver is for CUDA 11.8" in error
     error = launch(source, status=1, REFUSE=1).stderr
     assert "cuModuleLoadData failed" in error and "ptxas" not in error
+
+
+@case
+def a_forked_child_gets_an_error_from_a_real_gpu():
+    source = nvidia("mul i32 %x, 6", "answer.ptx", "-t", "sm_80")
+    program = f"""if True:
+        import array, kiln, os, pathlib
+        device = kiln.Device("cuda:1")
+        kernel = device.load(pathlib.Path({source!r}))["answer"]
+        if os.fork() == 0:
+            out = array.array("i", [0])
+            for call in (lambda: kernel[1, 1](out, 7), lambda: kiln.Device("cuda:1")):
+                try:
+                    call()
+                except kiln.Error as error:
+                    print(error, flush=True)
+            os._exit(0)
+        os.wait()
+        kernel[1, 1](array.array("i", [0]), 7)
+    """
+    assert on_mock(sys.executable, "-B", "-c", program).stdout.count("was forked") == 2

@@ -82,9 +82,10 @@ def a_file_from_windows_uses_them_too():
     with_library("#define VALUE __LINE__\n")
     check(3, MADE)
     source = Path("k.hip").read_text()
-    for encoding in ("utf-8-sig", "utf-16"):
-        Path("k.hip").write_text(f"{source}// {encoding}", encoding=encoding, newline="\r\n")
-        check(3, USED)
+    # clang gets UTF-16 converted, on standard input, and so with another search path.
+    for encoding, said in (("utf-8-sig", USED), ("utf-16", MADE), ("utf-16", USED)):
+        Path("k.hip").write_text(f"{source}// {said}", encoding=encoding, newline="\r\n")
+        check(3, said)
 
 
 @case

@@ -4,7 +4,6 @@ set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 set_target_properties(kiln-hip-calls PROPERTIES PREFIX ""
   OUTPUT_NAME hip-stand-in LIBRARY_OUTPUT_DIRECTORY ${KILN_LIBEXEC}
   LINK_DEPENDS ${exports})
-target_compile_options(kiln-hip-calls PRIVATE -fno-exceptions)
 target_precompile_headers(kiln-hip-calls REUSE_FROM kilnSupport)
 target_link_libraries(kiln-hip-calls PRIVATE kilnRuntime)
 target_link_options(kiln-hip-calls PRIVATE

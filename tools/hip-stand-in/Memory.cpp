@@ -24,7 +24,7 @@ struct Block {
 };
 
 struct Heap {
-  std::mutex mutex;
+  ForkSafeMutex mutex;
   std::map<Address, Block> blocks;
 };
 

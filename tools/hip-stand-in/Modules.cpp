@@ -6,7 +6,7 @@ namespace kiln::hip {
 namespace {
 
 struct Modules {
-  std::mutex mutex;
+  ForkSafeMutex mutex;
   std::map<const Module *, std::shared_ptr<Module>> live;
   std::map<const Kernel *, const Module *> functions;
 };

@@ -44,7 +44,7 @@ struct Symbol {
 
 struct Registry {
   /// Recursive, since opening the device looks at the binaries.
-  std::recursive_mutex mutex;
+  ForkSafeMutex mutex;
   std::list<FatBinary> binaries;
   /// By the host's address. Several files may hold one template's instance.
   std::multimap<const void *, Symbol> symbols;

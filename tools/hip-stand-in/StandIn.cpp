@@ -14,7 +14,7 @@ namespace {
 
 /// What the program's modules did with the replacements.
 struct Ledger {
-  std::mutex mutex;
+  ForkSafeMutex mutex;
   std::set<std::string> settled;
   std::set<std::string> modules;
 };

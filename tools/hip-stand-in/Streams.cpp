@@ -42,7 +42,7 @@ public:
   }
 
 private:
-  std::mutex mutex;
+  ForkSafeMutex mutex;
   std::map<const T *, std::unique_ptr<T>> live;
 };
 

@@ -1,5 +1,4 @@
 add_executable(kiln-server Main.cpp)
-target_compile_options(kiln-server PRIVATE -fno-exceptions)
 target_link_libraries(kiln-server PRIVATE kilnWorkers)
 set_target_properties(kiln-server PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${KILN_LIBEXEC})

@@ -31,6 +31,7 @@ target_link_libraries(kiln-worker PRIVATE kiln-worker-core)
 set_target_properties(kiln-worker PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${KILN_LIBEXEC})
 kiln_link_lean(kiln-worker)
+add_dependencies(kiln-worker kiln-watch)
 
 # A small compile runs a tenth of the worker's code. Linked side by side, those
 # functions take a fraction of the page faults.
@@ -50,6 +51,10 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64 AND NOT CMAKE_CROSSCOMPILING)
   # Between them, these hold all of the worker's code.
   set(code $<TARGET_FILE:kiln-order-functions> $<TARGET_FILE:kilnSupport>
     $<TARGET_FILE:kilnJob> $<TARGET_OBJECTS:kiln-worker-main>)
+  # The ID stands for all of kiln in cache keys, and these also shape entries.
+  foreach(target -watch Target IrText Binary Cache Workers Driver FrontEnd Compile)
+    list(APPEND code $<TARGET_FILE:kiln${target}>)
+  endforeach()
   set(id ${CMAKE_CURRENT_BINARY_DIR}/build-id.txt)
   add_custom_command(OUTPUT ${id}
     COMMAND ${CMAKE_COMMAND} "-DFILES=${code}" -DOUTPUT=${id}

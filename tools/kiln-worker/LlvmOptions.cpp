@@ -3,7 +3,10 @@
 
 #include "Codegen/Machine.h"
 
+#include "llvm/IR/PassTimingInfo.h"
+#include "llvm/Pass.h"
 #include "llvm/Support/CommandLine.h"
+#include "llvm/Support/Timer.h"
 
 namespace kiln {
 
@@ -26,6 +29,16 @@ llvm::Error applyLlvmOptions(const Options &options) {
   llvm::StringRef cause = llvm::StringRef(problems).split(": ").second;
   return fail("invalid --mllvm option{0}{1}", cause.empty() ? "" : ": ",
               cause.split("  Try").first.split('\n').first);
+}
+
+void printLlvmTimers(JobResult &result) {
+  if (!llvm::TimePassesIsEnabled)
+    return;
+  // LLVM prints these when its process ends, which a worker does not.
+  llvm::reportAndResetTimings(&llvm::errs());
+  llvm::TimerGroup::printAll(llvm::errs());
+  llvm::TimerGroup::clearAll();
+  result.sightings.obstacle = "-time-passes measures this compile";
 }
 
 } // namespace kiln

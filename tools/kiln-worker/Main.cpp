@@ -95,7 +95,7 @@ static int replay(const char *path) {
 int main(int argc, const char **argv) {
   if (argc == 3 && llvm::StringRef(argv[1]) == "--replay")
     return replay(argv[2]);
-  // lld deletes a file named like its output, "-", from the current folder.
+  // The worker may outlive the folder that it was started in.
   if (!exitWithDriver() || ::chdir("/") != 0) {
     llvm::errs() << "kiln-worker is started by kiln, not by hand\n";
     return 2;

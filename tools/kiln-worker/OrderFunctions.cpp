@@ -9,7 +9,7 @@
 #include "Perform.h"
 
 #include "Binary/Elf.h"
-#include "Support/Files.h"
+#include "Support/FileTransaction.h"
 #include "Support/Leftovers.h"
 #include "Support/Wire.h"
 

@@ -4,6 +4,8 @@
 #include "Codegen/Anonymize.h"
 #include "Codegen/ForeignHabits.h"
 #include "Codegen/IrFiles.h"
+#include "Codegen/JobFiles.h"
+#include "Codegen/MemoryBudget.h"
 #include "Codegen/StageLoop.h"
 #include "Disassembly/Disassemble.h"
 #include "MLIR/Embed.h"
@@ -28,6 +30,8 @@ static llvm::Error importInput(const Job &job, JobResult &result) {
 }
 
 static llvm::Error runTask(const Job &job, JobResult &result) {
+  MemoryBudget budget(MemoryBudget::Job, job.tools.memoryLimit);
+  KILN_TRY(startWatching(job));
   if (!job.tools.llvm)
     KILN_TRY(applyLlvmOptions(job.options));
   if (job.task == Task::Compile)
@@ -43,6 +47,9 @@ static llvm::Error runTask(const Job &job, JobResult &result) {
 
 void perform(const Job &job, JobResult &result) {
   takeDiagnostics(runTask(job, result), result.diagnostics);
+  stopWatching(job, result);
+  if (job.options.has(Option::Mllvm))
+    printLlvmTimers(result);
 }
 
 } // namespace kiln

@@ -6,6 +6,7 @@
 #include "Tables.h"
 
 #include "Compile/Replacements.h"
+#include "Driver/Inputs.h"
 #include "Session/Session.h"
 #include "Support/Deadline.h"
 #include "Support/Text.h"
@@ -23,6 +24,7 @@ public:
   llvm::Expected<Status> run();
 
 private:
+  std::optional<BatchFile::Line> nextLine();
   void work();
   void record(uint32_t line, const Request &request, Result result);
   void note(const Diagnostic &diagnostic);
@@ -30,12 +32,18 @@ private:
   void eraseProgress();
   void checkReplacements(const Replacements &replacements);
   void printSummary() const;
+  llvm::raw_ostream &streamForPeople() const {
+    return json || file.files.takesStandardOutput() ? llvm::errs()
+                                                    : llvm::outs();
+  }
 
   BatchFile &file;
   Session session;
   Options options;
   const std::atomic<bool> *interrupted = nullptr;
   std::mutex inputMutex;
+  /// Under `inputMutex`: why the file's other lines cannot be read.
+  std::vector<Diagnostic> readProblems;
 
   // Under `outputMutex`.
   std::mutex outputMutex;
@@ -121,25 +129,32 @@ void Batch::record(uint32_t line, const Request &request, Result result) {
   if (!json && (shown.flag(Option::Log) || shown.flag(Option::Time))) {
     eraseProgress();
     if (shown.flag(Option::Log))
-      printLogs(llvm::outs(), result.report);
+      printLogs(streamForPeople(), result.report);
     if (shown.flag(Option::Time))
-      printTimings(llvm::outs(), result.report);
+      printTimings(streamForPeople(), result.report);
     llvm::outs().flush();
   }
   drawProgress();
 }
 
+std::optional<BatchFile::Line> Batch::nextLine() {
+  std::scoped_lock lock(inputMutex);
+  std::optional<BatchFile::Line> line;
+  if (readProblems.empty())
+    takeDiagnostics(file.next().moveInto(line), readProblems);
+  return line;
+}
+
 void Batch::work() {
   while (!*interrupted) {
-    std::unique_lock lock(inputMutex);
-    std::optional<BatchFile::Line> line = file.next();
-    lock.unlock();
+    std::optional<BatchFile::Line> line = nextLine();
     if (!line)
       return;
     Request request;
     Result result;
     result.fail(parseBatchLine(line->text).moveInto(request));
     request.cancelled = interrupted;
+    request.files = file.files.forLine(line->number, line->text);
     if (result.status == Status::Success)
       result = session.run(request);
     // A job that was cut short has not failed.
@@ -159,7 +174,7 @@ void Batch::checkReplacements(const Replacements &replacements) {
 }
 
 void Batch::printSummary() const {
-  llvm::raw_ostream &stream = json ? llvm::errs() : llvm::outs();
+  llvm::raw_ostream &stream = streamForPeople();
   stream << text(
       "{0} in {1:f1} s: {2} compiled, {3} from the cache, {4} failed\n",
       countOf(finished, "job"), elapsed.milliseconds() / 1000,
@@ -168,12 +183,16 @@ void Batch::printSummary() const {
     stream << printable(text("  {0}:{1}: {2}", file.name, line, cause)) << "\n";
   if (*interrupted)
     stream << "interrupted; run the batch again to do the rest\n";
+  else if (!readProblems.empty())
+    stream << "the rest of the batch could not be read\n";
 }
 
 llvm::Expected<Status> Batch::run() {
   KILN_ASSIGN(options, session.effectiveOptions({}));
   KILN_ASSIGN(Replacements replacements, Replacements::read(options));
+  noteNamedFiles({}, options, file.files);
   if (options.flag(Option::Json)) {
+    KILN_TRY(file.files.claim("/dev/stdout", WrittenAs::Report));
     // The modules are streamed, in the order in which they finish.
     json.emplace(llvm::outs(), /*IndentSize=*/2);
     json->objectBegin();
@@ -186,8 +205,12 @@ llvm::Expected<Status> Batch::run() {
   // One more than there are workers, so that none waits for files.
   parallelFor(threads + 1, threads + 1, [&](size_t) { work(); });
   eraseProgress();
-  if (!*interrupted)
+  if (!*interrupted && readProblems.empty())
     checkReplacements(replacements);
+  if (!*interrupted && !readProblems.empty()) {
+    note(readProblems[0]);
+    status = Status::Failed;
+  }
 
   if (json) {
     json->arrayEnd();

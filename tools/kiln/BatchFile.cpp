@@ -1,5 +1,6 @@
 #include "BatchFile.h"
 
+#include "Driver/Inputs.h"
 #include "Support/Files.h"
 #include "Support/Json.h"
 #include "Support/Text.h"
@@ -16,6 +17,7 @@ using llvm::json::Value;
 namespace kiln {
 
 constexpr int64_t batchVersion = 1;
+constexpr size_t lineLimit = 1 << 20;
 
 llvm::Expected<std::unique_ptr<BatchFile>>
 BatchFile::open(const std::string &path) {
@@ -27,33 +29,68 @@ BatchFile::open(const std::string &path) {
       path == "-" ? "/dev/stdin" : path, std::ios::binary);
   if (!*file->stream)
     return failIn(file->name, "cannot read: {0}", lastError());
+  file->files.noteRead(path == "-" ? "/dev/stdin" : path, ReadAs::BatchFile);
   // UTF-16 is converted as a whole.
   if (int first = file->stream->peek(); first == 0xFF || first == 0xFE) {
-    Blob bytes(std::string(std::istreambuf_iterator<char>(*file->stream), {}));
-    file->stream =
-        std::make_unique<std::istringstream>(normalizeText(bytes).str().str());
+    std::string bytes;
+    for (std::array<char, 1 << 16> piece; *file->stream;) {
+      file->stream->read(piece.data(), piece.size());
+      if (bytes.size() + file->stream->gcount() > inputSizeLimit)
+        return tooLarge(file->name);
+      bytes.append(piece.data(), file->stream->gcount());
+    }
+    if (file->stream->bad())
+      return failIn(file->name, "cannot read: {0}", lastError());
+    file->stream = std::make_unique<std::istringstream>(
+        normalizeText(Blob(std::move(bytes))).str().str());
   }
-  if (path != "-" && llvm::sys::fs::is_regular_file(path)) {
-    size_t count = 0;
-    while (file->next())
-      ++count;
-    file->jobCount = count;
-    file->stream->clear();
-    file->stream->seekg(0);
-    file->linesRead = 0;
-  }
+  if (llvm::sys::fs::is_regular_file(path == "-" ? "/dev/stdin" : path))
+    KILN_TRY(file->survey());
   return file;
 }
 
-std::optional<BatchFile::Line> BatchFile::next() {
-  for (std::string raw; std::getline(*stream, raw);) {
+/// Lines run in any order, so each has to know the files of all.
+llvm::Error BatchFile::survey() {
+  jobCount = 0;
+  while (true) {
+    KILN_ASSIGN(std::optional<Line> line, next());
+    if (!line)
+      break;
+    ++*jobCount;
+    // A faulty line is reported in its turn.
+    auto request = llvm::expectedToOptional(parseBatchLine(line->text));
+    if (!request)
+      continue;
+    FileLedger own = files.forLine(line->number, line->text);
+    noteNamedFiles(request->inputs, request->options, own);
+    if (request->options.has(Option::Output))
+      own.reserve(request->options.text(Option::Output));
+  }
+  stream->clear();
+  stream->seekg(0);
+  linesRead = 0;
+  return llvm::Error::success();
+}
+
+llvm::Expected<std::optional<BatchFile::Line>> BatchFile::next() {
+  buffer.resize(lineLimit + 1);
+  while (stream->getline(buffer.data(),
+                         static_cast<std::streamsize>(buffer.size()))) {
     ++linesRead;
-    StringRef line = raw;
+    StringRef line(buffer.data(), stream->gcount() - (stream->eof() ? 0 : 1));
     line.consume_front("\xEF\xBB\xBF");
     if (!line.trim().empty())
       return Line{linesRead, line.str()};
   }
-  return std::nullopt;
+  if (stream->eof() && !stream->bad())
+    return std::nullopt;
+  return fail(
+      {.message = stream->bad()
+                      ? text("cannot read: {0}", lastError())
+                      : text("this line is longer than the limit of {0}",
+                             humanSize(lineLimit)),
+       .file = name,
+       .line = linesRead + 1});
 }
 
 static llvm::Expected<std::string> asText(StringRef key, const Value &value) {

@@ -19,15 +19,20 @@ public:
     uint32_t number;
     std::string text;
   };
-  /// The next line that is not blank.
-  std::optional<Line> next();
+  /// The next line that is not blank; nothing at the end.
+  llvm::Expected<std::optional<Line>> next();
 
   std::string name;
   /// Unknown for a pipe.
   std::optional<size_t> jobCount;
+  /// With the files that the lines name, unless it is a pipe.
+  FileLedger files;
 
 private:
+  llvm::Error survey();
+
   std::unique_ptr<std::istream> stream;
+  std::vector<char> buffer;
   uint32_t linesRead = 0;
 };
 

@@ -3,6 +3,7 @@
 #include "Commands.h"
 #include "Console.h"
 
+#include "Support/OutOfMemory.h"
 #include "Support/Text.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -165,9 +166,10 @@ int main(int argc, char **argv) {
   ::mallopt(M_MMAP_THRESHOLD, 16 << 20);
   ::mallopt(M_TRIM_THRESHOLD, 32 << 20);
   std::vector<std::string> words(argv + 1, argv + argc);
-  llvm::Expected<int> status = dispatch(words);
-  return finishOutput(status
-                          ? *status
-                          : printFailure(status.takeError(),
-                                         llvm::is_contained(words, "--json")));
+  int status = 0;
+  if (llvm::Error error =
+          catchOutOfMemory([&] { return dispatch(words).moveInto(status); }))
+    status =
+        printFailure(std::move(error), llvm::is_contained(words, "--json"));
+  return finishOutput(status);
 }

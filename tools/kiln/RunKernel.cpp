@@ -7,7 +7,8 @@
 
 #include "Driver/Inputs.h"
 #include "Runtime/Module.h"
-#include "Support/Files.h"
+#include "Support/FileTransaction.h"
+#include "Support/OutOfMemory.h"
 #include "Support/Text.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -28,6 +29,8 @@ private:
   llvm::Expected<std::unique_ptr<Module>> load();
   llvm::Error checkArguments(const Kernel &kernel);
   llvm::Error launch(const Kernel &kernel, const LaunchShape &shape);
+  std::string savedPath(size_t position) const;
+  llvm::Error claimSavedFiles(const Request &request);
   llvm::Error save();
   void printJson() const;
 
@@ -63,6 +66,7 @@ llvm::Expected<std::unique_ptr<Module>> KernelRun::load() {
   KILN_ASSIGN(Request request,
               makeRequest("run", {{invocation.operands[0]}, options}));
   Input &input = request.inputs[0];
+  KILN_TRY(claimSavedFiles(request));
   // A pipe can be read only once.
   if (!input.bytes && !stampOf(input.name)) {
     KILN_ASSIGN(input.bytes, readFile(input.name));
@@ -74,8 +78,8 @@ llvm::Expected<std::unique_ptr<Module>> KernelRun::load() {
               Device::open(session,
                            all.has(Option::Device) ? "" : emulatorFor(input),
                            request.cancelled));
-  auto module =
-      Module::load(device, {input, options.only(ForCompile), Scope::Whole});
+  auto module = Module::load(
+      device, {input, options.only(ForCompile), Scope::Whole, *request.files});
   if (module || all.has(Option::Device))
     return module;
   auto file = llvm::expectedToOptional(readInput(input, "", /*map=*/true));
@@ -160,13 +164,28 @@ llvm::Error KernelRun::launch(const Kernel &kernel, const LaunchShape &shape) {
   return llvm::Error::success();
 }
 
+std::string KernelRun::savedPath(size_t position) const {
+  return joinPath(options.text(Option::Save), text("{0}.npy", position));
+}
+
+llvm::Error KernelRun::claimSavedFiles(const Request &request) {
+  const FileLedger &files = *request.files;
+  noteNamedFiles(request.inputs, options, files);
+  for (StringRef word : llvm::drop_begin(invocation.operands, 2))
+    if (word.consume_front("@"))
+      files.noteRead(word, ReadAs::Argument);
+  for (auto [index, input] : llvm::enumerate(inputs))
+    if (input.kind == KernelInput::Buffer && options.has(Option::Save))
+      KILN_TRY(files.claim(savedPath(index), WrittenAs::SavedBuffer));
+  return llvm::Error::success();
+}
+
 llvm::Error KernelRun::save() {
-  StringRef folder = options.text(Option::Save);
-  KILN_TRY(createFolders(folder));
+  KILN_TRY(createFolders(options.text(Option::Save)));
   FileTransaction files;
   for (auto [index, input] : llvm::enumerate(inputs))
     if (input.kind == KernelInput::Buffer) {
-      result.written.push_back(joinPath(folder, text("{0}.npy", index)));
+      result.written.push_back(savedPath(index));
       KILN_TRY(files.add(result.written.back(), Blob(writeNpy(input.array))));
     }
   return files.commit();
@@ -215,7 +234,7 @@ void KernelRun::printJson() const {
 }
 
 int KernelRun::run() {
-  result.fail(attempt());
+  result.fail(catchOutOfMemory([&] { return attempt(); }));
   for (const Diagnostic &diagnostic : result.report.diagnostics)
     printDiagnostic(diagnostic);
   if (options.flag(Option::Json)) {

@@ -24,17 +24,19 @@ llvm::Expected<Request> makeRequest(llvm::StringRef action,
   Request request{.action = action.str(),
                   .options = options,
                   .scope = Scope::Whole,
-                  .writeByDefault = true};
+                  .writeByDefault = true,
+                  .files = FileLedger()};
   for (const std::string &operand : invocation.operands) {
     if (operand != "-") {
       request.inputs.push_back({operand});
       continue;
     }
-    std::optional<std::string> bytes = readAll(STDIN_FILENO);
-    if (!bytes)
-      return failIn("<stdin>", "cannot read: {0}", lastError());
-    request.inputs.push_back({"<stdin>", Blob(std::move(*bytes))});
+    KILN_ASSIGN(Blob bytes, readOpenFile(STDIN_FILENO, "<stdin>"));
+    request.inputs.push_back({"<stdin>", std::move(bytes)});
+    request.files->noteRead("/dev/stdin", ReadAs::Input);
   }
+  if (options.flag(Option::Json))
+    KILN_TRY(request.files->claim("/dev/stdout", WrittenAs::Report));
   request.cancelled = catchInterrupts();
   return request;
 }
@@ -63,7 +65,8 @@ int runRequest(llvm::StringRef action, const Invocation &invocation,
     if (result.standardOutput)
       llvm::outs() << result.standardOutput->str();
     llvm::outs().flush();
-    bool isTaken = takesStandardOutput(invocation.options);
+    bool isTaken = takesStandardOutput(invocation.options) ||
+                   request->files->takesStandardOutput();
     printer(isTaken ? llvm::errs() : llvm::outs(), result, invocation.options);
   }
   return static_cast<int>(result.status);
