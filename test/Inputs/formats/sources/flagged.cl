@@ -1,0 +1,2 @@
+#include "own.h"
+kernel void k(global int *p) { *p = BASE + MORE; }
