@@ -28,20 +28,23 @@ static void limitData(uint64_t bytes) {
   ::setrlimit(RLIMIT_DATA, &limit);
 }
 
-static uint64_t dataInUse() {
+MemoryInUse memoryInUse() {
   static Descriptor usage(::open("/proc/self/statm", O_RDONLY | O_CLOEXEC));
   std::string figures = readAll(usage.get()).value_or("");
   llvm::SmallVector<llvm::StringRef> columns;
   llvm::SplitString(figures, columns);
-  uint64_t pages = 0;
-  return columns.size() > 5 && llvm::to_integer(columns[5], pages)
-             ? pages * ::getpagesize()
-             : 0;
+  auto bytesIn = [&](size_t column) -> uint64_t {
+    uint64_t pages = 0;
+    return column < columns.size() && llvm::to_integer(columns[column], pages)
+               ? pages * ::getpagesize()
+               : 0;
+  };
+  return {.resident = bytesIn(1), .data = bytesIn(5)};
 }
 
 MemoryBudget::MemoryBudget(Purpose purpose, uint64_t bytes)
     : purpose(purpose), bytes(bytes ? bytes : RLIM_INFINITY),
-      usedAtStart(dataInUse()), formerLimit(limitOn(RLIMIT_DATA)),
+      usedAtStart(memoryInUse().data), formerLimit(limitOn(RLIMIT_DATA)),
       outer(std::exchange(innermost, this)) {
   apply();
 }

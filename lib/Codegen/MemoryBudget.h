@@ -5,6 +5,13 @@
 
 namespace kiln {
 
+/// This process's, in bytes; 0 if it cannot be read.
+struct MemoryInUse {
+  uint64_t resident;
+  uint64_t data;
+};
+MemoryInUse memoryInUse();
+
 /// While it lives, the worker can allocate only so much more. Programs that it
 /// starts meanwhile inherit the limit.
 class MemoryBudget {

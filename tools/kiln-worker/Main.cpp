@@ -4,6 +4,7 @@
 #include "LastWords.h"
 #include "Perform.h"
 
+#include "Codegen/MemoryBudget.h"
 #include "Support/Channel.h"
 #include "Support/Files.h"
 #include "Support/Leftovers.h"
@@ -68,11 +69,7 @@ static bool shouldRetire() {
   if (++jobs >= jobLimit)
     return true;
   constexpr uint64_t limit = uint64_t(400) << 20;
-  static Descriptor usage(::open("/proc/self/statm", O_RDONLY | O_CLOEXEC));
-  std::string figures = readAll(usage.get()).value_or("");
-  uint64_t residentPages = 0;
-  llvm::StringRef(figures).split(' ').second.consumeInteger(10, residentPages);
-  return residentPages * ::getpagesize() > limit;
+  return memoryInUse().resident > limit;
 }
 
 /// Runs a saved job with no handlers, so that a debugger sees its crash.
