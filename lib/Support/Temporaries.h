@@ -20,8 +20,8 @@ llvm::Expected<std::string> createUniqueFolder(llvm::StringRef parent,
 /// A folder that goes with this object.
 class TemporaryFolder {
 public:
-  /// Also removes those that were abandoned in `parent`, which is /tmp if it is
-  /// empty.
+  /// A process's first in `parent`, which is /tmp if it is empty, also removes
+  /// those that were abandoned there.
   static llvm::Expected<TemporaryFolder> create(llvm::StringRef parent);
   TemporaryFolder(TemporaryFolder &&) = default;
   TemporaryFolder &operator=(TemporaryFolder &&) = delete;
