@@ -13,15 +13,16 @@ MAY_INCLUDE = {
     "Job": ["Target"],
     "Binary": ["Job"],
     "Cache": ["Support"],
-    "Codegen": ["Disassembly", "IrText"],
+    "Codegen": ["Rewrite", "IrText"],
     "UsersLlvm": ["Codegen"],
     "MLIR": ["Job"],
-    "Decoding": ["Target"],
-    "Disassembly": ["Binary", "Decoding"],
-    "Emulator": ["Binary", "Decoding"],
+    "Isa": ["Target"],
+    "Rewrite": ["Binary", "Isa"],
+    "Emulator": ["Binary", "Isa"],
     "Workers": ["Job"],
-    "Driver": ["Workers", "Binary", "Cache"],
-    "FrontEnd": ["Driver"],
+    "JobRunner": ["Workers", "Binary", "Cache"],
+    "UserFiles": ["JobRunner"],
+    "FrontEnd": ["UserFiles"],
     "Compile": ["FrontEnd", "IrText"],
     "Inspect": ["Compile"],
     "Patch": ["Inspect"],
@@ -37,10 +38,10 @@ def reachable(folder: str) -> set[str]:
 
 def main() -> None:
     faults = [
-        f"{path}: lib/{path.parent.name} may not include lib/{folder}"
-        for path in sorted(Path("lib").glob("*/*"))
+        f"{path}: lib/{path.parts[1]} may not include lib/{folder}"
+        for path in sorted(Path("lib").glob("*/**/*.*"))
         for folder in re.findall(r'^#include "([A-Z]\w*)/', path.read_text(), re.MULTILINE)
-        if folder not in reachable(path.parent.name)
+        if folder not in reachable(path.parts[1])
     ]
     sys.exit("\n".join(faults) or None)
 

@@ -1,8 +1,8 @@
 #include "Binary/Detect.h"
 
+#include "Binary/Amd/NewerTriples.h"
+#include "Binary/Containers/Packages.h"
 #include "Binary/Image.h"
-#include "Binary/NewerTriples.h"
-#include "Binary/Packages.h"
 #include "Support/Text.h"
 
 #include "llvm/ADT/StringExtras.h"

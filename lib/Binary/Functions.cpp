@@ -1,7 +1,7 @@
 #include "Binary/Functions.h"
 
-#include "Binary/CodeObject.h"
-#include "Binary/PtxKernels.h"
+#include "Binary/Amd/CodeObject.h"
+#include "Binary/Nvidia/PtxKernels.h"
 
 #include "llvm/ADT/Hashing.h"
 #include "llvm/Support/xxhash.h"

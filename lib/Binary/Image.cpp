@@ -1,9 +1,9 @@
 #include "Binary/Image.h"
 
+#include "Binary/Amd/CodeObject.h"
 #include "Binary/ByteReader.h"
-#include "Binary/CodeObject.h"
-#include "Binary/ContainerFormats.h"
-#include "Binary/Cubin.h"
+#include "Binary/Containers/ContainerFormats.h"
+#include "Binary/Nvidia/Cubin.h"
 
 namespace kiln {
 

@@ -1,10 +1,10 @@
 // The `asm` stage.
 
-#include "Codegen/FastCompile.h"
-#include "Codegen/ForeignHabits.h"
+#include "Codegen/Ir/FastCompile.h"
+#include "Codegen/Ir/ForeignHabits.h"
 #include "Codegen/LlvmDiagnostics.h"
 #include "Codegen/Machine.h"
-#include "Codegen/Ptxas.h"
+#include "Codegen/Nvidia/Ptxas.h"
 #include "Codegen/Stages.h"
 #include "Support/Text.h"
 

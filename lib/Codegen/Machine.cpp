@@ -1,6 +1,6 @@
 #include "Codegen/Machine.h"
 
-#include "Codegen/FastCompile.h"
+#include "Codegen/Ir/FastCompile.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Analysis/RuntimeLibcallInfo.h"

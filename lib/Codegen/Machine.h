@@ -1,6 +1,6 @@
 #pragma once
 
-#include "Codegen/Miscompiles.h"
+#include "Codegen/Amd/Miscompiles.h"
 #include "Target/Target.h"
 
 #include "llvm/ADT/SmallString.h"

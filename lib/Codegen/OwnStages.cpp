@@ -1,8 +1,8 @@
 // The stages of the LLVM inside kiln.
 
-#include "Codegen/IrFiles.h"
+#include "Codegen/Ir/IrFiles.h"
+#include "Codegen/Ir/NewerIr.h"
 #include "Codegen/LlvmDiagnostics.h"
-#include "Codegen/NewerIr.h"
 #include "Codegen/StageLoop.h"
 #include "Codegen/Stages.h"
 

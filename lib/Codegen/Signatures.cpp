@@ -1,7 +1,7 @@
 #include "Codegen/Signatures.h"
 
-#include "Binary/Ptx.h"
-#include "Codegen/Assembler.h"
+#include "Binary/Nvidia/Ptx.h"
+#include "Codegen/Amd/Assembler.h"
 
 namespace kiln {
 

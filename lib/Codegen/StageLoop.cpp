@@ -1,10 +1,10 @@
 #include "Codegen/StageLoop.h"
 
 #include "Binary/Detect.h"
-#include "Codegen/Divide.h"
-#include "Codegen/FinishedCode.h"
+#include "Codegen/Amd/FinishedCode.h"
 #include "Codegen/LlvmDiagnostics.h"
-#include "Codegen/Partition.h"
+#include "Codegen/Parts/Divide.h"
+#include "Codegen/Parts/Partition.h"
 #include "Codegen/Signatures.h"
 #include "Support/Deadline.h"
 #include "Support/Leftovers.h"

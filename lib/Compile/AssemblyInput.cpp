@@ -1,7 +1,7 @@
 #include "Compile/AssemblyInput.h"
 
+#include "Binary/Amd/NewerTriples.h"
 #include "Binary/Detect.h"
-#include "Binary/NewerTriples.h"
 #include "FrontEnd/Sources.h"
 #include "Support/Text.h"
 

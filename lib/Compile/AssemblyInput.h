@@ -1,8 +1,8 @@
 // What AMD assembly needs before a worker can take it.
 #pragma once
 
-#include "Driver/Context.h"
-#include "Driver/Unit.h"
+#include "JobRunner/Context.h"
+#include "UserFiles/Unit.h"
 
 namespace kiln {
 

@@ -1,12 +1,12 @@
 // The `compile` action.
 
 #include "Compile/DumpName.h"
+#include "Compile/Limits.h"
 #include "Compile/Plan.h"
 #include "Compile/SideFiles.h"
-#include "Driver/Actions.h"
-#include "Driver/Inputs.h"
-#include "Driver/Limits.h"
-#include "Driver/Outputs.h"
+#include "JobRunner/Actions.h"
+#include "UserFiles/Inputs.h"
+#include "UserFiles/Outputs.h"
 
 #include "llvm/ADT/Sequence.h"
 

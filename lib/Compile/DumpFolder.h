@@ -7,9 +7,9 @@
 // name may be one that only the first release gives (DumpName.cpp).
 #pragma once
 
-#include "Driver/Unit.h"
 #include "Support/FileLedger.h"
 #include "Support/Threads.h"
+#include "UserFiles/Unit.h"
 
 #include <map>
 

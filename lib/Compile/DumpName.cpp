@@ -1,8 +1,8 @@
 #include "Compile/DumpName.h"
 
 #include "Compile/AssemblyInput.h"
-#include "Driver/Jobs.h"
-#include "Driver/Toolchain.h"
+#include "JobRunner/Jobs.h"
+#include "JobRunner/Toolchain.h"
 
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"

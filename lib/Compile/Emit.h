@@ -2,7 +2,7 @@
 #pragma once
 
 #include "Compile/UnitBuilder.h"
-#include "Driver/Context.h"
+#include "JobRunner/Context.h"
 
 namespace kiln {
 

@@ -1,12 +1,12 @@
 #include "Compile/Fingerprint.h"
 
-#include "Driver/FilesRead.h"
-#include "Driver/Inputs.h"
-#include "Driver/Toolchain.h"
-#include "Driver/UsersLlvm.h"
 #include "FrontEnd/SourceFlags.h"
+#include "JobRunner/FilesRead.h"
+#include "JobRunner/Toolchain.h"
+#include "JobRunner/UsersLlvm.h"
 #include "Support/Text.h"
 #include "Support/Wire.h"
+#include "UserFiles/Inputs.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Config/llvm-config.h"

@@ -2,7 +2,7 @@
 // bytes of a compile. Two machines that agree on it make the same ones.
 #pragma once
 
-#include "Driver/Context.h"
+#include "JobRunner/Context.h"
 
 namespace kiln {
 

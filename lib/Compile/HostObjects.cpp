@@ -1,8 +1,8 @@
 #include "Compile/HostObjects.h"
 
-#include "Binary/HostAssembly.h"
+#include "Binary/Containers/HostAssembly.h"
 #include "Compile/Plan.h"
-#include "Driver/Jobs.h"
+#include "JobRunner/Jobs.h"
 #include "Support/Demangle.h"
 #include "Support/Text.h"
 #include "Support/Wire.h"

@@ -1,10 +1,10 @@
 #include "Compile/Loading.h"
 
+#include "Binary/Containers/Fit.h"
 #include "Binary/Detect.h"
-#include "Binary/Fit.h"
 #include "Binary/SignatureChanges.h"
-#include "Driver/Inputs.h"
 #include "IrText/Functions.h"
+#include "UserFiles/Inputs.h"
 
 using llvm::StringRef;
 

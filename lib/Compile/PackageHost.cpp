@@ -1,9 +1,9 @@
 // Host objects and programs: clang drives the system's linker.
 
-#include "Binary/CodeObject.h"
+#include "Binary/Amd/CodeObject.h"
 #include "Compile/HostObjects.h"
 #include "Compile/Plan.h"
-#include "Driver/Toolchain.h"
+#include "JobRunner/Toolchain.h"
 #include "Support/FileTransaction.h"
 
 #include "llvm/Support/FileSystem.h"

@@ -1,7 +1,7 @@
 // Packages of bare device images: bundles, fatbins and offload binaries.
 
+#include "Binary/Containers/Packages.h"
 #include "Binary/Image.h"
-#include "Binary/Packages.h"
 #include "Compile/Emit.h"
 
 namespace kiln {

@@ -1,5 +1,5 @@
-#include "Binary/Iree.h"
-#include "Binary/Ptx.h"
+#include "Binary/Containers/Iree.h"
+#include "Binary/Nvidia/Ptx.h"
 #include "Compile/Emit.h"
 #include "Support/Text.h"
 

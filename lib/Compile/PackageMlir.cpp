@@ -2,7 +2,7 @@
 
 #include "Binary/Image.h"
 #include "Compile/Emit.h"
-#include "Driver/Jobs.h"
+#include "JobRunner/Jobs.h"
 
 #include "llvm/ADT/StringExtras.h"
 

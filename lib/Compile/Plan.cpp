@@ -1,6 +1,6 @@
 #include "Compile/Plan.h"
 
-#include "Driver/Inputs.h"
+#include "UserFiles/Inputs.h"
 
 namespace kiln {
 

@@ -1,15 +1,15 @@
 // Takes one input to where the stages begin, whatever its format.
 
+#include "Binary/Containers/HostAssembly.h"
+#include "Binary/Containers/Packages.h"
 #include "Binary/Detect.h"
-#include "Binary/HostAssembly.h"
-#include "Binary/Packages.h"
 #include "Compile/AssemblyInput.h"
 #include "Compile/Plan.h"
-#include "Driver/Inputs.h"
-#include "Driver/Toolchain.h"
 #include "FrontEnd/SourceFlags.h"
 #include "FrontEnd/Sources.h"
+#include "JobRunner/Toolchain.h"
 #include "Support/Text.h"
+#include "UserFiles/Inputs.h"
 
 #include "llvm/TargetParser/Triple.h"
 

@@ -2,9 +2,9 @@
 
 #include "Binary/Detect.h"
 #include "Compile/DumpFolder.h"
-#include "Driver/Inputs.h"
 #include "Support/Files.h"
 #include "Support/Text.h"
+#include "UserFiles/Inputs.h"
 
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"

@@ -1,8 +1,8 @@
 // Which file takes the place of which stage.
 #pragma once
 
-#include "Driver/Unit.h"
 #include "Job/Request.h"
+#include "UserFiles/Unit.h"
 
 #include <set>
 

@@ -2,8 +2,8 @@
 // IR that the JIT variables ask for.
 #pragma once
 
-#include "Driver/Context.h"
-#include "Driver/Unit.h"
+#include "JobRunner/Context.h"
+#include "UserFiles/Unit.h"
 
 namespace kiln {
 

@@ -2,12 +2,12 @@
 
 #include "Binary/Detect.h"
 #include "Binary/Image.h"
-#include "Binary/Ptx.h"
-#include "Binary/PtxasLog.h"
+#include "Binary/Nvidia/Ptx.h"
+#include "Binary/Nvidia/PtxasLog.h"
 #include "Compile/AssemblyInput.h"
 #include "Compile/Loading.h"
-#include "Driver/Jobs.h"
-#include "Driver/Toolchain.h"
+#include "JobRunner/Jobs.h"
+#include "JobRunner/Toolchain.h"
 #include "Support/Text.h"
 
 #include "llvm/ADT/Sequence.h"

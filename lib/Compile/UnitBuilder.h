@@ -1,7 +1,7 @@
 #pragma once
 
 #include "Compile/Replacements.h"
-#include "Driver/Context.h"
+#include "JobRunner/Context.h"
 
 namespace kiln {
 

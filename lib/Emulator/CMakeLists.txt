@@ -10,8 +10,7 @@ target_precompile_headers(kiln-emulator PRIVATE <llvm/ADT/StringMap.h>
 
 llvm_config(disassembler --link-static --libfiles amdgpudisassembler amdgpudesc
   amdgpuinfo)
-target_link_libraries(kiln-emulator PRIVATE kilnBinary kilnDecoding
-  ${disassembler})
+target_link_libraries(kiln-emulator PRIVATE kilnBinary kilnIsa ${disassembler})
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 target_link_options(kiln-emulator PRIVATE
   LINKER:--version-script=${exports},--no-undefined,-z,nodelete)

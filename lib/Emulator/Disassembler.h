@@ -1,7 +1,7 @@
 #pragma once
 
-#include "Decoding/InstructionReader.h"
 #include "Emulator/Instruction.h"
+#include "Isa/InstructionReader.h"
 #include "Target/Target.h"
 
 namespace kiln::emulator {

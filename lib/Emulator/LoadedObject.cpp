@@ -1,7 +1,7 @@
 #include "Emulator/LoadedObject.h"
 
-#include "Binary/CodeObject.h"
-#include "Binary/Metadata.h"
+#include "Binary/Amd/CodeObject.h"
+#include "Binary/Amd/Metadata.h"
 
 using llvm::StringRef;
 using namespace llvm::ELF;

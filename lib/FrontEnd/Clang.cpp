@@ -1,13 +1,13 @@
 #include "FrontEnd/Clang.h"
 
-#include "Driver/Depfile.h"
-#include "Driver/FilesRead.h"
-#include "Driver/Toolchain.h"
-#include "Driver/UsersLlvm.h"
 #include "Job/ClangMessages.h"
+#include "JobRunner/FilesRead.h"
+#include "JobRunner/Toolchain.h"
+#include "JobRunner/UsersLlvm.h"
 #include "Support/Process.h"
 #include "Support/Text.h"
 #include "Support/Wire.h"
+#include "UserFiles/Depfile.h"
 #include "Workers/MallocTuning.h"
 
 #include "llvm/ADT/StringExtras.h"

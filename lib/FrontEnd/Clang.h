@@ -1,7 +1,7 @@
 // Runs clang, as a subprocess.
 #pragma once
 
-#include "Driver/Context.h"
+#include "JobRunner/Context.h"
 
 namespace kiln {
 

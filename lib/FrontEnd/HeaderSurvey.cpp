@@ -6,7 +6,7 @@
 
 #include "FrontEnd/HeaderSurvey.h"
 
-#include "Driver/Jobs.h"
+#include "JobRunner/Jobs.h"
 #include "Support/Text.h"
 #include "Support/Wire.h"
 

@@ -9,13 +9,13 @@
 
 #include "FrontEnd/PrecompiledHeaders.h"
 
-#include "Driver/FilesRead.h"
-#include "Driver/Jobs.h"
-#include "Driver/Locations.h"
 #include "FrontEnd/HeaderSurvey.h"
 #include "FrontEnd/Preamble.h"
 #include "FrontEnd/SameProgram.h"
 #include "Job/ClangMessages.h"
+#include "JobRunner/FilesRead.h"
+#include "JobRunner/Jobs.h"
+#include "JobRunner/Locations.h"
 #include "Support/Text.h"
 #include "Support/Wire.h"
 

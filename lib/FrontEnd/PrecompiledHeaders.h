@@ -2,7 +2,7 @@
 
 #include "FrontEnd/Clang.h"
 
-#include "Driver/Unit.h"
+#include "UserFiles/Unit.h"
 
 namespace kiln {
 

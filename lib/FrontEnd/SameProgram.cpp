@@ -3,8 +3,8 @@
 
 #include "FrontEnd/SameProgram.h"
 
-#include "Driver/Jobs.h"
-#include "Driver/Toolchain.h"
+#include "JobRunner/Jobs.h"
+#include "JobRunner/Toolchain.h"
 
 #include "llvm/ADT/StringExtras.h"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "Driver/Context.h"
+#include "JobRunner/Context.h"
 
 namespace kiln {
 

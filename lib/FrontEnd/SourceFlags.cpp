@@ -1,7 +1,7 @@
 #include "FrontEnd/SourceFlags.h"
 
 #include "Binary/Detect.h"
-#include "Driver/Toolchain.h"
+#include "JobRunner/Toolchain.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FileSystem.h"

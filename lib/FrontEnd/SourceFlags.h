@@ -1,8 +1,8 @@
 // The clang options for HIP, CUDA, OpenCL C and plain host code.
 #pragma once
 
-#include "Driver/Context.h"
-#include "Driver/Unit.h"
+#include "JobRunner/Context.h"
+#include "UserFiles/Unit.h"
 
 namespace kiln {
 

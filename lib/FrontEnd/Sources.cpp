@@ -1,6 +1,6 @@
 #include "FrontEnd/Sources.h"
 
-#include "Binary/HostAssembly.h"
+#include "Binary/Containers/HostAssembly.h"
 #include "FrontEnd/PrecompiledHeaders.h"
 #include "FrontEnd/SourceFlags.h"
 #include "Support/Text.h"

@@ -1,8 +1,8 @@
 // HIP, CUDA and OpenCL C to unoptimised IR, and host code to assembly.
 #pragma once
 
-#include "Driver/Jobs.h"
-#include "Driver/Unit.h"
+#include "JobRunner/Jobs.h"
+#include "UserFiles/Unit.h"
 
 namespace kiln {
 

@@ -4,12 +4,12 @@
 
 #include "Binary/Detect.h"
 #include "Binary/Image.h"
-#include "Driver/Actions.h"
-#include "Driver/Inputs.h"
-#include "Driver/Outputs.h"
 #include "Inspect/Selection.h"
+#include "JobRunner/Actions.h"
 #include "Support/FileTransaction.h"
 #include "Support/Text.h"
+#include "UserFiles/Inputs.h"
+#include "UserFiles/Outputs.h"
 
 #include "llvm/Support/FileSystem.h"
 

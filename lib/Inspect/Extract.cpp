@@ -1,10 +1,10 @@
 // The `extract` action.
 
-#include "Driver/Actions.h"
-#include "Driver/Outputs.h"
 #include "Inspect/Listing.h"
+#include "JobRunner/Actions.h"
 #include "Support/FileTransaction.h"
 #include "Support/Text.h"
+#include "UserFiles/Outputs.h"
 
 #include "llvm/Support/FileSystem.h"
 

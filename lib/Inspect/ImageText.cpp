@@ -1,9 +1,9 @@
 #include "Inspect/ImageText.h"
 #include "Binary/Elf.h"
 #include "Binary/Image.h"
-#include "Binary/PtxKernels.h"
-#include "Driver/Jobs.h"
-#include "Driver/Toolchain.h"
+#include "Binary/Nvidia/PtxKernels.h"
+#include "JobRunner/Jobs.h"
+#include "JobRunner/Toolchain.h"
 #include "Support/Process.h"
 #include "Support/Text.h"
 

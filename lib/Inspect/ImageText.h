@@ -1,7 +1,7 @@
 // One image as text.
 #pragma once
 
-#include "Driver/Context.h"
+#include "JobRunner/Context.h"
 
 namespace kiln {
 

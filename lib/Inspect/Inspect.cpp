@@ -1,10 +1,10 @@
 // The `info` action.
 
-#include "Driver/Actions.h"
-#include "Driver/Limits.h"
-#include "Driver/Outputs.h"
+#include "Compile/Limits.h"
 #include "Inspect/Listing.h"
 #include "Inspect/Page.h"
+#include "JobRunner/Actions.h"
+#include "UserFiles/Outputs.h"
 
 namespace kiln {
 

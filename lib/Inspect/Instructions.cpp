@@ -1,7 +1,7 @@
 #include "Inspect/Instructions.h"
 
 #include "Binary/Functions.h"
-#include "Binary/PtxKernels.h"
+#include "Binary/Nvidia/PtxKernels.h"
 #include "Inspect/ImageText.h"
 
 #include "llvm/ADT/StringExtras.h"

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "Binary/Containers.h"
-#include "Driver/Context.h"
+#include "Binary/Containers/Containers.h"
+#include "JobRunner/Context.h"
 
 #include <map>
 

@@ -1,13 +1,13 @@
 #include "Inspect/Listing.h"
 
-#include "Binary/CodeObject.h"
+#include "Binary/Amd/CodeObject.h"
 #include "Binary/Detect.h"
 #include "Binary/Image.h"
-#include "Binary/Ptx.h"
+#include "Binary/Nvidia/Ptx.h"
 #include "Compile/Plan.h"
 #include "Compile/UnitBuilder.h"
-#include "Driver/Inputs.h"
 #include "Support/Text.h"
+#include "UserFiles/Inputs.h"
 
 #include "llvm/BinaryFormat/ELF.h"
 #include "llvm/Support/Path.h"

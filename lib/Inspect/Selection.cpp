@@ -1,9 +1,9 @@
 #include "Inspect/Selection.h"
 
+#include "Binary/Containers/Fit.h"
 #include "Binary/Detect.h"
-#include "Binary/Fit.h"
 #include "Binary/Image.h"
-#include "Binary/Ptx.h"
+#include "Binary/Nvidia/Ptx.h"
 #include "Support/Demangle.h"
 #include "Support/Text.h"
 

@@ -2,8 +2,8 @@
 // and --kernel.
 #pragma once
 
-#include "Binary/Containers.h"
-#include "Driver/Context.h"
+#include "Binary/Containers/Containers.h"
+#include "JobRunner/Context.h"
 
 #include "llvm/Support/GlobPattern.h"
 

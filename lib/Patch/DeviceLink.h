@@ -1,7 +1,7 @@
 // NVIDIA's separate compilation (nvcc -rdc), as far as it bears on a patch.
 #pragma once
 
-#include "Binary/Cubin.h"
+#include "Binary/Nvidia/Cubin.h"
 #include "Inspect/Selection.h"
 
 namespace kiln {

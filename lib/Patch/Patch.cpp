@@ -1,12 +1,12 @@
 // The `patch` action.
 
 #include "Binary/Detect.h"
-#include "Driver/Actions.h"
-#include "Driver/Inputs.h"
-#include "Driver/Outputs.h"
 #include "Inspect/ImageText.h"
+#include "JobRunner/Actions.h"
 #include "Patch/Patcher.h"
 #include "Support/Text.h"
+#include "UserFiles/Inputs.h"
+#include "UserFiles/Outputs.h"
 
 #include "llvm/ADT/Sequence.h"
 #include "llvm/Support/Path.h"

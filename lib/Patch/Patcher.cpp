@@ -1,15 +1,15 @@
 #include "Patch/Patcher.h"
 
-#include "Binary/CodeObject.h"
+#include "Binary/Amd/CodeObject.h"
 #include "Binary/Detect.h"
-#include "Binary/Ptx.h"
-#include "Binary/PtxKernels.h"
+#include "Binary/Nvidia/Ptx.h"
+#include "Binary/Nvidia/PtxKernels.h"
 #include "Binary/SignatureChanges.h"
 #include "Compile/UnitBuilder.h"
-#include "Driver/Inputs.h"
-#include "Driver/Jobs.h"
+#include "JobRunner/Jobs.h"
 #include "Support/Demangle.h"
 #include "Support/Text.h"
+#include "UserFiles/Inputs.h"
 
 #include "llvm/ADT/StringSet.h"
 

@@ -1,11 +1,11 @@
 // Decides which images the edited files are for, and makes the new images.
 #pragma once
 
+#include "Binary/Containers/Rebuild.h"
 #include "Binary/Image.h"
-#include "Binary/Rebuild.h"
-#include "Driver/Unit.h"
 #include "Inspect/Selection.h"
 #include "Patch/DeviceLink.h"
+#include "UserFiles/Unit.h"
 
 namespace kiln {
 

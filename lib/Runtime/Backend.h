@@ -1,7 +1,7 @@
 // What differs between the emulator and the vendors' drivers.
 #pragma once
 
-#include "Binary/Fit.h"
+#include "Binary/Containers/Fit.h"
 #include "Runtime/Kernel.h"
 
 #include <mutex>

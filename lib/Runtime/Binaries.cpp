@@ -1,9 +1,9 @@
 #include "Runtime/Binaries.h"
 
 #include "Binary/Detect.h"
-#include "Driver/Inputs.h"
 #include "Runtime/JitVariables.h"
 #include "Support/Text.h"
+#include "UserFiles/Inputs.h"
 
 using llvm::StringRef;
 

@@ -1,6 +1,6 @@
 // An NVIDIA GPU, through its primary context, which CUDA's runtime uses too.
 
-#include "Binary/Cubin.h"
+#include "Binary/Nvidia/Cubin.h"
 #include "Runtime/Backend.h"
 #include "Runtime/CudaDriver.h"
 #include "Support/Text.h"

@@ -1,6 +1,6 @@
 // An AMD GPU, through the HIP runtime.
 
-#include "Driver/Toolchain.h"
+#include "JobRunner/Toolchain.h"
 #include "Runtime/Backend.h"
 #include "Runtime/HipAbi.h"
 #include "Runtime/HipDriver.h"

@@ -1,10 +1,10 @@
 #include "Session/Session.h"
 
 #include "Compile/Fingerprint.h"
-#include "Driver/Actions.h"
-#include "Driver/Inputs.h"
+#include "JobRunner/Actions.h"
 #include "Support/OutOfMemory.h"
 #include "Support/Text.h"
+#include "UserFiles/Inputs.h"
 
 namespace kiln {
 namespace {

@@ -1,7 +1,7 @@
 #include "UsersLlvm/ClangAssembler.h"
 
 #include "Codegen/Machine.h"
-#include "Disassembly/Decoder.h"
+#include "Rewrite/Decoder.h"
 #include "UsersLlvm/RunClang.h"
 
 using llvm::StringRef;

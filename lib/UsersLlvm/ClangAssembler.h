@@ -1,6 +1,6 @@
 #pragma once
 
-#include "Codegen/Assembler.h"
+#include "Codegen/Amd/Assembler.h"
 
 namespace kiln {
 

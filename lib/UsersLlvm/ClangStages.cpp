@@ -3,10 +3,10 @@
 
 #include "UsersLlvm/ClangStages.h"
 
-#include "Binary/NewerTriples.h"
-#include "Codegen/AmdLibraries.h"
-#include "Codegen/IrFiles.h"
-#include "Codegen/Link.h"
+#include "Binary/Amd/NewerTriples.h"
+#include "Codegen/Ir/IrFiles.h"
+#include "Codegen/Libraries/AmdLibraries.h"
+#include "Codegen/Libraries/Link.h"
 #include "Codegen/LlvmDiagnostics.h"
 #include "Codegen/Machine.h"
 #include "Codegen/Stages.h"

@@ -1,6 +1,6 @@
 #include "UsersLlvm/EditIr.h"
 
-#include "Codegen/AmdLibraries.h"
+#include "Codegen/Libraries/AmdLibraries.h"
 #include "Codegen/Machine.h"
 #include "IrText/Functions.h"
 

@@ -1,6 +1,6 @@
 #include "UsersLlvm/Outline.h"
 
-#include "Codegen/IrFiles.h"
+#include "Codegen/Ir/IrFiles.h"
 #include "IrText/Functions.h"
 
 #include "llvm/ADT/StringExtras.h"

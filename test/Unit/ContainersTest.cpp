@@ -1,10 +1,10 @@
-#include "Binary/Containers.h"
-#include "Binary/Fit.h"
+#include "Binary/Containers/Containers.h"
+#include "Binary/Containers/Fit.h"
+#include "Binary/Containers/Iree.h"
+#include "Binary/Containers/Packages.h"
 #include "Binary/Functions.h"
 #include "Binary/Image.h"
-#include "Binary/Iree.h"
-#include "Binary/Packages.h"
-#include "Binary/Ptx.h"
+#include "Binary/Nvidia/Ptx.h"
 #include "Session/Session.h"
 
 #include <gtest/gtest.h>

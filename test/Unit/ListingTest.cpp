@@ -1,8 +1,8 @@
 // The small parts that info, diff and the page are made of.
 
 #include "Binary/Functions.h"
-#include "Binary/Ptx.h"
-#include "Binary/PtxKernels.h"
+#include "Binary/Nvidia/Ptx.h"
+#include "Binary/Nvidia/PtxKernels.h"
 #include "Support/Demangle.h"
 #include "Support/LineDiff.h"
 

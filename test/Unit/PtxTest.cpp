@@ -1,5 +1,5 @@
-#include "Binary/Ptx.h"
-#include "Binary/PtxasLog.h"
+#include "Binary/Nvidia/Ptx.h"
+#include "Binary/Nvidia/PtxasLog.h"
 
 #include <gtest/gtest.h>
 

@@ -52,7 +52,8 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64 AND NOT CMAKE_CROSSCOMPILING)
   set(code $<TARGET_FILE:kiln-order-functions> $<TARGET_FILE:kilnSupport>
     $<TARGET_FILE:kilnJob> $<TARGET_OBJECTS:kiln-worker-main>)
   # The ID stands for all of kiln in cache keys, and these also shape entries.
-  foreach(target -watch Target IrText Binary Cache Workers Driver FrontEnd Compile)
+  foreach(target -watch Target IrText Binary Cache Workers JobRunner UserFiles
+      FrontEnd Compile)
     list(APPEND code $<TARGET_FILE:kiln${target}>)
   endforeach()
   set(id ${CMAKE_CURRENT_BINARY_DIR}/build-id.txt)

@@ -1,15 +1,15 @@
 #include "Perform.h"
 #include "LlvmOptions.h"
 
-#include "Codegen/Anonymize.h"
-#include "Codegen/ForeignHabits.h"
-#include "Codegen/IrFiles.h"
+#include "Codegen/Ir/ForeignHabits.h"
+#include "Codegen/Ir/IrFiles.h"
 #include "Codegen/JobFiles.h"
 #include "Codegen/MemoryBudget.h"
+#include "Codegen/Parts/Anonymize.h"
 #include "Codegen/StageLoop.h"
-#include "Disassembly/Disassemble.h"
 #include "MLIR/Embed.h"
 #include "MLIR/Import.h"
+#include "Rewrite/Disassemble.h"
 #include "UsersLlvm/ClangStages.h"
 
 namespace kiln {

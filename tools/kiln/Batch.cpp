@@ -6,11 +6,11 @@
 #include "Tables.h"
 
 #include "Compile/Replacements.h"
-#include "Driver/Inputs.h"
 #include "Session/Session.h"
 #include "Support/Deadline.h"
 #include "Support/Text.h"
 #include "Support/Threads.h"
+#include "UserFiles/Inputs.h"
 
 #include <mutex>
 

@@ -1,9 +1,9 @@
 #include "BatchFile.h"
 
-#include "Driver/Inputs.h"
 #include "Support/Files.h"
 #include "Support/Json.h"
 #include "Support/Text.h"
+#include "UserFiles/Inputs.h"
 
 #include "llvm/Support/FileSystem.h"
 

@@ -3,7 +3,7 @@
 #include "Commands.h"
 #include "Console.h"
 
-#include "Driver/Locations.h"
+#include "JobRunner/Locations.h"
 #include "Session/Session.h"
 #include "Support/Text.h"
 

@@ -3,9 +3,9 @@
 #include "Commands.h"
 #include "Console.h"
 
-#include "Driver/Locations.h"
-#include "Driver/Toolchain.h"
-#include "Driver/UsersLlvm.h"
+#include "JobRunner/Locations.h"
+#include "JobRunner/Toolchain.h"
+#include "JobRunner/UsersLlvm.h"
 #include "Session/Session.h"
 #include "Support/Text.h"
 #include "Workers/Installation.h"

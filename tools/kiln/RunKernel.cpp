@@ -5,11 +5,11 @@
 #include "Npy.h"
 #include "RunRequest.h"
 
-#include "Driver/Inputs.h"
 #include "Runtime/Module.h"
 #include "Support/FileTransaction.h"
 #include "Support/OutOfMemory.h"
 #include "Support/Text.h"
+#include "UserFiles/Inputs.h"
 
 #include "llvm/ADT/StringExtras.h"
 

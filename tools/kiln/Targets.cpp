@@ -3,7 +3,7 @@
 #include "Commands.h"
 #include "Console.h"
 
-#include "Binary/Ptx.h"
+#include "Binary/Nvidia/Ptx.h"
 
 #include "llvm/ADT/StringExtras.h"
 

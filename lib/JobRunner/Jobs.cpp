@@ -1,0 +1,182 @@
+#include "JobRunner/Jobs.h"
+
+#include "JobRunner/FilesRead.h"
+#include "JobRunner/Locations.h"
+#include "JobRunner/Steps.h"
+#include "JobRunner/Toolchain.h"
+#include "JobRunner/UsersLlvm.h"
+#include "Support/Wire.h"
+#include "Workers/Installation.h"
+#include "Workers/Reproducer.h"
+
+namespace kiln {
+
+static llvm::Expected<JobOutcome>
+lookUpOrWork(const Context &context, llvm::StringRef description,
+             llvm::function_ref<llvm::Expected<JobResult>()> work) {
+  const std::optional<Digest> &build = context.resources.workerBuild;
+  JobOutcome outcome;
+  if (!build || context.options.flag(Option::NoCache)) {
+    KILN_ASSIGN(outcome.result, work());
+    outcome.result.whyUncached.clear();
+    return outcome;
+  }
+  auto isCurrent = [&](const Blob &value) {
+    std::optional<JobResult> stored = wire::decode<JobResult>(value);
+    if (!stored || !areUnchanged(context, stored->filesRead))
+      return false;
+    outcome.result = std::move(*stored);
+    return true;
+  };
+  auto buildValue = [&]() -> llvm::Expected<TieredCache::Built> {
+    KILN_ASSIGN(outcome.result, work());
+    return TieredCache::Built{Blob(wire::encode(outcome.result)),
+                              !outcome.result.failed() &&
+                                  outcome.result.whyUncached.empty()};
+  };
+  KILN_ASSIGN(TieredCache::Outcome found,
+              context.resources.cache.getOrBuild(
+                  Digest::of(wire::encode(*build, Digest::of(description))),
+                  {diskCacheFor(context.options, context.environment),
+                   context.options.text(Option::RemoteCache).str()},
+                  Deadline(0, context.request.cancelled), isCurrent,
+                  buildValue));
+  outcome.cached = found.hit;
+  // A result that holds this one must not replay the cache's own warnings.
+  if (!found.warnings.empty())
+    outcome.result.doNotCache("the cache has a fault");
+  for (std::string &warning : found.warnings)
+    outcome.result.diagnostics.push_back(
+        {Severity::Warning, std::move(warning)});
+  return outcome;
+}
+
+JobOutcome runCached(const Context &context, llvm::StringRef description,
+                     llvm::function_ref<llvm::Expected<JobResult>()> work) {
+  JobOutcome outcome;
+  takeDiagnostics(
+      inFile(inputLabel,
+             lookUpOrWork(context, description, work).moveInto(outcome)),
+      outcome.result.diagnostics);
+  context.files.noteAllRead(outcome.result.filesRead);
+  return outcome;
+}
+
+static std::vector<std::optional<Digest>> digestsOfTools(const Context &context,
+                                                         const Job &job) {
+  const Tools &tools = job.tools;
+  std::vector<std::optional<Digest>> digests;
+  if (!tools.ptxas.empty())
+    digests.push_back(tools.ptxasIsLibrary
+                          ? buildIdOf(tools.ptxas)
+                          : digestOfFile(context, tools.ptxas));
+  if (llvm::StringRef(job.targets.empty() ? "" : job.targets[0])
+          .starts_with("sm_"))
+    digests.push_back(digestOfFile(context, tools.deviceLibraries));
+  else if (!tools.deviceLibraries.empty())
+    for (llvm::StringRef name : amdLibraryFiles)
+      digests.push_back(
+          digestOfFile(context, joinPath(tools.deviceLibraries, name)));
+  return digests;
+}
+
+static std::optional<ServerAddress> serverToUse(const Context &context) {
+  if (!context.options.flag(Option::Server))
+    return std::nullopt;
+  return serverAddressFor(context.options, context.environment);
+}
+
+/// Has the job use the clang that its options name. Returns what stands for
+/// that clang in a cache key.
+static llvm::Expected<std::string> chooseLlvm(const Context &context,
+                                              Job &job) {
+  if (!job.options.has(Option::Llvm))
+    return "";
+  // The user's options are for the user's LLVM.
+  if (job.task != Task::Compile)
+    job.options.clear(Option::Mllvm);
+  if (job.task != Task::Compile && !isLlvm(job.input.format))
+    return "";
+  for (Option option : {Option::Passes, Option::FastCompile})
+    if (job.options.has(option) && job.options.text(option) != "0")
+      return fail("--{0} steers the passes of kiln's own LLVM, so it does not "
+                  "go with --llvm",
+                  infoOf(option).key);
+  KILN_ASSIGN(FoundLlvm found,
+              findLlvm(context, job.options.text(Option::Llvm)));
+  KILN_ASSIGN(std::vector<Target> targets, parseTargets(job.targets));
+  for (const Target &target : targets)
+    if (!llvm::is_contained(found.vendors, target.vendor()) &&
+        job.first < (target.amd ? Stage::Object : Stage::Asm))
+      return fail(
+          "{0} has no back end for {1}, so --llvm cannot make code for {2}",
+          found.tool.path, vendorName(target.vendor()), target.id());
+  job.tools.llvm = found.tool;
+  return found.identity;
+}
+
+static llvm::Expected<JobResult> runOnce(const Context &context,
+                                         const Job &job) {
+  KILN_ASSIGN(JobResult result,
+              context.resources.workers.run(
+                  job, {context.options.jobs(), serverToUse(context)},
+                  [&] { return context.deadline(); }));
+  if (result.crashed)
+    result.diagnostics.push_back(saveReproducer(job, context.environment));
+  confirmSightings(context, std::exchange(result.sightings, {}), result);
+  return result;
+}
+
+JobOutcome runJob(const Context &context, Job job) {
+  llvm::Expected<std::string> llvmIdentity = chooseLlvm(context, job);
+  if (!llvmIdentity) {
+    JobOutcome failed;
+    takeDiagnostics(inFile(inputLabel, llvmIdentity.takeError()),
+                    failed.result.diagnostics);
+    return failed;
+  }
+  job.options = job.options.only(ForWorker);
+  for (const std::string &path : job.tools.files())
+    context.files.noteRead(path, ReadAs::Linked);
+  job.tools.watchModule = watchModulePath();
+  job.tools.memoryLimit = context.options.memoryLimit();
+  if (job.options.has(Option::Mllvm) || job.options.has(Option::PtxasOption) ||
+      job.options.has(Option::Passes))
+    job.tools.usersFolder = currentFolder();
+  auto runInWorker = [&](const Job &step) { return runOnce(context, step); };
+  if (context.options.flag(Option::NoCache))
+    return runCached(context, "",
+                     [&] { return runInSteps(context, job, runInWorker); });
+
+  // The key has the content of the tools in place of their paths.
+  std::vector<std::optional<Digest>> digests = digestsOfTools(context, job);
+  Tools tools = std::exchange(job.tools, {});
+  std::string description = wire::encode(job, digests, *llvmIdentity);
+  job.tools = std::move(tools);
+  return runCached(context, description, [&] {
+    llvm::Expected<JobResult> result = runInSteps(context, job, runInWorker);
+    if (result && digestsOfTools(context, job) != digests)
+      result->doNotCache("a tool changed during the compile");
+    return result;
+  });
+}
+
+std::vector<std::string> savingsOf(const JobResult &result,
+                                   llvm::StringRef step) {
+  std::vector<std::string> savings = result.savings;
+  if (!result.whyUncached.empty())
+    savings.push_back(
+        text("{0} was not cached, because {1}", step, result.whyUncached));
+  return savings;
+}
+
+llvm::Expected<JobResult> runQuietJob(const Context &context, Job job,
+                                      std::vector<Diagnostic> &warnings) {
+  JobResult result = runJob(context, std::move(job)).result;
+  for (Diagnostic &diagnostic : result.diagnostics)
+    warnings.push_back({diagnostic.severity, std::move(diagnostic.message)});
+  KILN_TRY(takeErrors(warnings));
+  return result;
+}
+
+} // namespace kiln

@@ -1,0 +1,30 @@
+// Runs jobs through the cache.
+#pragma once
+
+#include "JobRunner/Context.h"
+
+namespace kiln {
+
+struct JobOutcome {
+  JobResult result;
+  bool cached = false;
+};
+
+/// A problem of any kind comes back as a diagnostic of the result.
+JobOutcome runJob(const Context &context, Job job);
+
+/// The same for work that no worker does. `description` must hold all that the
+/// result depends on, other than its `filesRead`.
+JobOutcome runCached(const Context &context, llvm::StringRef description,
+                     llvm::function_ref<llvm::Expected<JobResult>()> work);
+
+/// The lines for `--time`, with why `step` was not cached, if it was not.
+std::vector<std::string> savingsOf(const JobResult &result,
+                                   llvm::StringRef step);
+
+/// Runs `job`. Its warnings are appended, and its errors are the error. Neither
+/// names the job's input.
+llvm::Expected<JobResult> runQuietJob(const Context &context, Job job,
+                                      std::vector<Diagnostic> &warnings);
+
+} // namespace kiln

@@ -1,0 +1,224 @@
+#include "JobRunner/Steps.h"
+
+#include "Binary/Containers/HostAssembly.h"
+#include "Binary/RenameSymbol.h"
+#include "JobRunner/FilesRead.h"
+#include "JobRunner/Jobs.h"
+#include "JobRunner/JoinKernels.h"
+#include "Support/Text.h"
+
+#include "llvm/ADT/Sequence.h"
+
+using llvm::StringRef;
+
+namespace kiln {
+
+/// Adds all but the products of a later step.
+static void addStep(JobResult &total, JobOutcome step) {
+  JobResult &result = step.result;
+  if (step.cached)
+    discountTimings(result.timings);
+  addTimings(total.timings, result.timings);
+  llvm::append_range(total.diagnostics, result.diagnostics);
+  mergeFilesRead(total.filesRead, result.filesRead);
+  total.log += result.log;
+  total.doNotCache(result.whyUncached);
+  total.hasUncountedCode |= result.hasUncountedCode;
+}
+
+/// Takes `code`, the product of `stage`, to the end of `job`.
+static llvm::Error finish(Job job, Stage stage, const Artifact &code,
+                          RunInWorker runInWorker, JobResult &total) {
+  if (llvm::is_contained(job.wanted, stage))
+    total.products.push_back({stage, code});
+  if (job.last == stage)
+    return llvm::Error::success();
+  job.input = code;
+  job.first = stage;
+  job.continues = true;
+  job.hasUncountedCode = total.hasUncountedCode;
+  std::erase(job.wanted, stage);
+  KILN_ASSIGN(JobResult result, runInWorker(job));
+  llvm::append_range(total.products, result.products);
+  addStep(total, {std::move(result)});
+  return llvm::Error::success();
+}
+
+/// The largest go first, so that no core is left with one at the end.
+static std::vector<JobOutcome> generateCode(const Context &context,
+                                            const Job &whole,
+                                            llvm::ArrayRef<ModulePart> parts) {
+  std::vector<JobOutcome> outcomes(parts.size());
+  auto order = llvm::to_vector(llvm::seq(parts.size()));
+  llvm::stable_sort(order, [&](size_t left, size_t right) {
+    return parts[left].bitcode.size() > parts[right].bitcode.size();
+  });
+  parallelFor(parts.size(), context.options.jobs(), [&](size_t position) {
+    size_t index = order[position];
+    outcomes[index] =
+        runJob(context, {.targets = whole.targets,
+                         .options = whole.options,
+                         .input = {Format::LlvmBitcode, parts[index].bitcode},
+                         .first = Stage::Optimized,
+                         .last = Stage::Asm,
+                         .wanted = {Stage::Asm},
+                         .continues = true});
+  });
+  return outcomes;
+}
+
+static llvm::Expected<JobResult>
+runByKernels(const Context &context, const Job &job, RunInWorker runInWorker) {
+  Job head = job;
+  head.mayDivide = true;
+  KILN_ASSIGN(JobResult total, runInWorker(head));
+  std::vector<ModulePart> parts = std::exchange(total.parts, {});
+  if (parts.empty())
+    return total;
+
+  std::vector<JobOutcome> outcomes = generateCode(context, job, parts);
+  std::vector<KernelAssembly> kernels;
+  size_t cached = 0;
+  for (auto [part, outcome] : llvm::zip(parts, outcomes)) {
+    addStep(total, outcome);
+    if (total.failed())
+      return total;
+    kernels.push_back({part.name, outcome.result.product(Stage::Asm)->bytes});
+    cached += outcome.cached && !part.name.empty();
+  }
+  Blob rest = kernels.back().text;
+  kernels.pop_back();
+  llvm::Expected<std::string> joined = joinKernels(rest.str(), kernels);
+  if (!joined) {
+    std::string cause = llvm::toString(joined.takeError());
+    KILN_ASSIGN(total, runInWorker(job));
+    total.savings.push_back(
+        "the kernels' code was generated again, together, because " + cause);
+    return total;
+  }
+  total.savings.push_back(
+      text("the code of {0} was generated separately; {1} came from the cache",
+           countOf(kernels.size(), "kernel"), cached));
+  KILN_TRY(finish(job, Stage::Asm,
+                  {Format::AmdAssembly, Blob(std::move(*joined))}, runInWorker,
+                  total));
+  return total;
+}
+
+static bool isForAmd(const Job &job) {
+  return !StringRef(job.targets[0]).starts_with("sm_");
+}
+
+static std::string markOf(const Job &job, StringRef hash) {
+  return isForAmd(job) ? hipSourceMark(hash) : ptxSourceComment(hash);
+}
+
+static bool isMarked(const Job &job) {
+  std::string anonymous = markOf(job, anonymousHash);
+  StringRef marked = isForAmd(job) ? job.input.bytes.str()
+                                   : job.options.text(Option::ModuleComment);
+  return marked.contains(markOf(job, "")) && !marked.contains(anonymous);
+}
+
+/// Gives the products the mark of their own source.
+static llvm::Error restoreMark(const Job &job, StringRef hash,
+                               JobResult &result) {
+  std::string from = markOf(job, anonymousHash);
+  std::string to = markOf(job, hash);
+  for (auto &[stage, artifact] : result.products) {
+    if (infoOf(artifact.format).isText) {
+      artifact.bytes = Blob(replaceAll(artifact.bytes.str(), from, to));
+    } else if (artifact.format == Format::AmdObject) {
+      KILN_ASSIGN(artifact.bytes, renameSymbol(artifact.bytes, from, to));
+    }
+    if (artifact.bytes.str().contains(anonymousHash))
+      return fail("the {0} holds the source's hash", stageName(stage));
+  }
+  return llvm::Error::success();
+}
+
+/// Compiles the code without what tells its source, and then puts that back.
+/// Sets `obstacle` if it cannot.
+static llvm::Expected<JobResult> runAnonymously(const Context &context,
+                                                const Job &job,
+                                                RunInWorker runInWorker,
+                                                std::string &obstacle) {
+  Stopwatch stopwatch;
+  KILN_ASSIGN(JobResult plain, runInWorker({.task = Task::Anonymize,
+                                            .targets = job.targets,
+                                            .input = job.input}));
+  if (plain.failed() || plain.output.empty()) {
+    obstacle = "the source's hash cannot be taken out of the IR";
+    return JobResult();
+  }
+  JobResult total{.timings = {{"ir", stopwatch.milliseconds()}}};
+  Job anonymous = job;
+  anonymous.input.bytes = plain.output;
+  // A code object has a hash table of its symbols, so it is linked anew.
+  bool links = isForAmd(job) && job.last == Stage::Binary;
+  if (links) {
+    anonymous.wanted.push_back(anonymous.last = Stage::Object);
+  } else if (!isForAmd(job)) {
+    plain.sourceHash = sourceHashOf(
+        {Format::Ptx, Blob(job.options.text(Option::ModuleComment).str())});
+    anonymous.options.set(Option::ModuleComment, markOf(job, anonymousHash));
+  }
+  JobOutcome outcome = runJob(context, anonymous);
+  total.products = outcome.result.products;
+  total.kernelNames = outcome.result.kernelNames;
+  total.savings = outcome.result.savings;
+  if (outcome.cached)
+    total.savings = {"the device code is unchanged, and came from the cache"};
+  addStep(total, std::move(outcome));
+  obstacle = llvm::toString(restoreMark(job, plain.sourceHash, total));
+  if (links && obstacle.empty() && !total.failed()) {
+    Artifact object = total.products.back().artifact;
+    total.products.pop_back();
+    KILN_TRY(finish(job, Stage::Object, object, runInWorker, total));
+  }
+  return total;
+}
+
+/// Empty if there is none.
+static StringRef reasonForOneJob(const Job &job) {
+  if (job.tools.llvm)
+    return "--llvm names another LLVM";
+  if (job.replacement)
+    return "a stage is replaced";
+  // Some of LLVM's options count functions, or print them.
+  if (job.options.has(Option::Mllvm))
+    return "--mllvm may concern the whole module";
+  return "";
+}
+
+llvm::Expected<JobResult> runInSteps(const Context &context, const Job &job,
+                                     RunInWorker runInWorker) {
+  if (job.task != Task::Compile || job.first != Stage::Ir ||
+      job.last < Stage::Asm)
+    return runInWorker(job);
+  if (StringRef reason = reasonForOneJob(job); !reason.empty()) {
+    KILN_ASSIGN(JobResult result, runInWorker(job));
+    result.savings.push_back(text(
+        "the module was compiled and cached as a whole, because {0}", reason));
+    return result;
+  }
+  bool caches = !context.options.flag(Option::NoCache);
+  std::string obstacle;
+  if (caches && isMarked(job)) {
+    llvm::Expected<JobResult> result =
+        runAnonymously(context, job, runInWorker, obstacle);
+    if (!result || obstacle.empty())
+      return result;
+  }
+  KILN_ASSIGN(JobResult result, isForAmd(job) && job.last > Stage::Asm &&
+                                        (caches || context.options.jobs() > 1)
+                                    ? runByKernels(context, job, runInWorker)
+                                    : runInWorker(job));
+  if (!obstacle.empty())
+    result.savings.push_back(
+        "no other version of the source can share this code, because " +
+        obstacle);
+  return result;
+}
+
+} // namespace kiln
