@@ -15,7 +15,7 @@ project(kiln VERSION 0.1.0 LANGUAGES C CXX
   DESCRIPTION "A GPU kernel back end you can see into, for AMD and NVIDIA")
 
 option(KILN_WERROR "Treat compiler warnings as errors" OFF)
-option(KILN_BUILD_TESTS "Build the tests" ON)
+option(KILN_BUILD_TESTS "Build the tests, and check invariants" ON)
 option(KILN_BOLT "Train the worker on sample kernels, and optimise it with BOLT" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
@@ -40,6 +40,15 @@ file(CREATE_LINK ${KILN_DEPS} ${KILN_LIBEXEC}/deps SYMBOLIC)
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers
   -Wno-deprecated-declarations
   -ffunction-sections -fdata-sections $<$<BOOL:${KILN_WERROR}>:-Werror>)
+
+add_compile_definitions(KILN_CHECKS_INVARIANTS=$<BOOL:${KILN_BUILD_TESTS}>)
+
+find_program(KILN_CCACHE ccache)
+if(KILN_CCACHE AND CMAKE_CXX_COMPILER_ID STREQUAL Clang AND
+    NOT DEFINED CMAKE_CXX_COMPILER_LAUNCHER)
+  set(CMAKE_CXX_COMPILER_LAUNCHER ${PROJECT_SOURCE_DIR}/cmake/compile-cached
+    ${PROJECT_SOURCE_DIR})
+endif()
 
 include(cmake/StaticLLVM.cmake)
 add_subdirectory(lib)

@@ -1,4 +1,8 @@
-find_package(GTest REQUIRED)
+find_package(GTest QUIET)
+if(NOT GTest_FOUND)
+  message(STATUS "The tests are left out, since GoogleTest is missing")
+  return()
+endif()
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
 find_program(KILN_LIT NAMES lit llvm-lit HINTS ${LLVM_TOOLS_DIR} REQUIRED)
 
@@ -8,7 +12,8 @@ find_path(KILN_CUDA_ROOT include/cuda_occupancy.h
 
 file(GLOB sources CONFIGURE_DEPENDS Unit/*.cpp)
 add_executable(kiln-unit-tests ${sources})
-target_link_libraries(kiln-unit-tests PRIVATE kilnRuntime GTest::gtest_main)
+target_link_libraries(kiln-unit-tests PRIVATE kilnRuntime kilnEmulator
+  GTest::gtest_main)
 if(KILN_CUDA_ROOT)
   target_include_directories(kiln-unit-tests SYSTEM PRIVATE
     ${KILN_CUDA_ROOT}/include)
@@ -18,6 +23,11 @@ target_precompile_headers(kiln-unit-tests PRIVATE ${KILN_COMMON_HEADERS}
 kiln_link_lean(kiln-unit-tests)
 add_test(NAME unit COMMAND kiln-unit-tests --gtest_brief=1)
 add_subdirectory(Fuzz)
+
+file(GLOB sources CONFIGURE_DEPENDS Isa/*.cpp)
+add_executable(kiln-compare-isa ${sources})
+target_link_libraries(kiln-compare-isa PRIVATE kilnEmulator)
+kiln_link_lean(kiln-compare-isa)
 
 set(workloads ${CMAKE_CURRENT_BINARY_DIR}/workloads)
 file(GLOB workload_sources ${PROJECT_SOURCE_DIR}/bench/workloads/src/*)

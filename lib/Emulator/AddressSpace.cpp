@@ -1,6 +1,6 @@
 #include "Emulator/AddressSpace.h"
 
-#include "Emulator/Isa.h"
+#include "Emulator/Config.h"
 #include "Support/Text.h"
 
 #include <algorithm>

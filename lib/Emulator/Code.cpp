@@ -1,21 +1,34 @@
 #include "Emulator/Code.h"
 
-#include "Emulator/Opcodes.h"
+#include "Emulator/Opcodes/Opcodes.h"
 
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Endian.h"
 
 namespace kiln::emulator {
 
-Code::Code(const Target &target, const Isa &isa, std::vector<Segment> segments)
-    : isa(isa), segments(std::move(segments)), disassembler(target, isa) {}
+static std::string featuresOf(const Target &target, const Config &config) {
+  // Without true16, "v1.h" would be decoded as "v129".
+  bool hasTrue16 = isa::ChipTables(target, "").has("true16");
+  return text("+wavefrontsize{0}{1}", config.waveSize,
+              hasTrue16 ? ",+real-true16" : "");
+}
 
-void Code::decode(llvm::ArrayRef<uint8_t> bytes, Instruction &instruction) {
+Code::Code(const Target &target, const Config &config,
+           std::vector<Segment> segments)
+    : config(config), segments(std::move(segments)),
+      tables(target, featuresOf(target, config)), decoder(tables) {}
+
+void Code::decode(llvm::ArrayRef<uint8_t> bytes,
+                  BoundInstruction &instruction) {
   uint32_t firstWord = llvm::support::endian::read32le(bytes.data());
   std::string problem;
-  if (!disassembler.print(bytes, instruction)) {
-    instruction.text = text(".long {0:x8}", firstWord);
+  instruction.decoded = decoder.decode(llvm::toStringRef(bytes));
+  instruction.end = instruction.address + instruction.decoded.size;
+  if (!instruction.decoded.isValid) {
+    instruction.decoded.text = text(".long {0:x8}", firstWord);
     problem = "these bytes are not an instruction";
-  } else if (std::string refused = bind(isa, firstWord, instruction);
+  } else if (std::string refused = bind(config, firstWord, instruction);
              !refused.empty()) {
     problem = refused + " is not emulated";
   }
@@ -23,10 +36,12 @@ void Code::decode(llvm::ArrayRef<uint8_t> bytes, Instruction &instruction) {
     return;
   instruction.uses.clear();
   instruction.vectorRegisters = 0;
-  instruction.action = [problem](Wave &wave) { wave.fail(problem); };
+  instruction.action = [problem](Wave &wave) {
+    wave.fail(Finding::NotEmulated, problem);
+  };
 }
 
-const Instruction *Code::at(uint64_t address) {
+const BoundInstruction *Code::at(uint64_t address) {
   std::scoped_lock lock(mutex);
   if (auto found = decoded.find(address); found != decoded.end())
     return &found->second;
@@ -35,7 +50,7 @@ const Instruction *Code::at(uint64_t address) {
     if (address % 4 || offset >= segment.bytes.size() ||
         segment.bytes.size() - offset < 4)
       continue;
-    Instruction &instruction = decoded[address];
+    BoundInstruction &instruction = decoded[address];
     instruction.address = address;
     decode(segment.bytes.drop_front(offset), instruction);
     return &instruction;

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "Emulator/Disassembler.h"
+#include "Emulator/BoundInstruction.h"
+#include "Isa/Decoder.h"
 
 #include <map>
 #include <mutex>
@@ -17,20 +18,22 @@ public:
     llvm::ArrayRef<uint8_t> bytes;
   };
 
-  Code(const Target &target, const Isa &isa, std::vector<Segment> segments);
+  Code(const Target &target, const Config &config,
+       std::vector<Segment> segments);
 
   /// Null where there is no code. What cannot be decoded or is not emulated
   /// gives an instruction that faults.
-  const Instruction *at(uint64_t address);
+  const BoundInstruction *at(uint64_t address);
 
 private:
-  void decode(llvm::ArrayRef<uint8_t> bytes, Instruction &instruction);
+  void decode(llvm::ArrayRef<uint8_t> bytes, BoundInstruction &instruction);
 
-  Isa isa;
+  Config config;
   std::vector<Segment> segments;
-  Disassembler disassembler;
+  isa::ChipTables tables;
+  isa::Decoder decoder;
   std::mutex mutex;
-  std::map<uint64_t, Instruction> decoded;
+  std::map<uint64_t, BoundInstruction> decoded;
 };
 
 } // namespace kiln::emulator

@@ -32,7 +32,7 @@ llvm::Error Dispatch::measure() {
     return fail("the block has {0} work-items, but the kernel allows {1}",
                 threads, kernel.maxBlockSize);
   blockSize = threads;
-  wavesPerGroup = llvm::divideCeil(blockSize, kernel.isa.waveSize);
+  wavesPerGroup = llvm::divideCeil(blockSize, kernel.config.waveSize);
 
   const kernel_descriptor_t &descriptor = kernel.descriptor;
   sharedBytes = llvm::alignTo(
@@ -125,16 +125,16 @@ void Dispatch::numberWorkItems() {
   unsigned lastAxis =
       std::min(2U, AMDHSA_BITS_GET(kernel.descriptor.compute_pgm_rsrc2,
                                    COMPUTE_PGM_RSRC2_ENABLE_VGPR_WORKITEM_ID));
-  bool packed = kernel.isa.packedWorkItemIds;
+  bool packed = kernel.config.packedWorkItemIds;
   idRegisters = packed ? 1 : lastAxis + 1;
   workItemIds.resize(wavesPerGroup * idRegisters, Row{});
   for (unsigned item = 0; item < blockSize; ++item) {
-    Row *rows = &workItemIds[item / kernel.isa.waveSize * idRegisters];
+    Row *rows = &workItemIds[item / kernel.config.waveSize * idRegisters];
     unsigned rest = item;
     for (unsigned axis = 0; axis <= lastAxis; ++axis) {
       U32 id = rest % launch.block[axis];
       rest /= launch.block[axis];
-      rows[packed ? 0 : axis][item % kernel.isa.waveSize] |=
+      rows[packed ? 0 : axis][item % kernel.config.waveSize] |=
           packed ? id << 10 * axis : id;
     }
   }
@@ -143,7 +143,7 @@ void Dispatch::numberWorkItems() {
 llvm::Expected<std::unique_ptr<Dispatch>>
 Dispatch::prepare(LoadedObject &object, const Launch &launch,
                   std::vector<AddressSpace::Range> buffers) {
-  const Kernel *kernel = object.findKernel(launch.kernel);
+  const LoadedKernel *kernel = object.findKernel(launch.kernel);
   if (!kernel)
     return fail("the code object has no such kernel");
   auto dispatch = std::make_unique<Dispatch>(object, *kernel, launch);
@@ -196,7 +196,7 @@ void Dispatch::setUserRegisters(Wave &wave) const {
   add(KERNEL_CODE_PROPERTY_ENABLE_SGPR_DISPATCH_ID, 0);
   add(KERNEL_CODE_PROPERTY_ENABLE_SGPR_FLAT_SCRATCH_INIT, scratch);
   add(KERNEL_CODE_PROPERTY_ENABLE_SGPR_PRIVATE_SEGMENT_SIZE, scratchBytes, 1);
-  if (kernel.isa.architectedScratch)
+  if (kernel.config.architectedScratch)
     wave.write(Operand::scalar(sgpr::flatScratch, 2), scratch);
 
   size_t first =
@@ -222,11 +222,11 @@ void Dispatch::start(Wave &wave, const std::array<U32, 3> &group,
                      unsigned index) const {
   wave.state = Wave::Running;
   wave.instruction = entry;
-  wave.laneCount = kernel.isa.waveSize;
+  wave.laneCount = kernel.config.waveSize;
   wave.mode = initialMode(kernel.descriptor.compute_pgm_rsrc1);
   wave.loadAddress = object.loadAddress();
   wave.global = &global;
-  wave.pending.reset(kernel.isa);
+  wave.pending.reset(kernel.config);
 
   wave.scalars.fill(uninitialized);
   wave.setScc(false);
@@ -243,10 +243,10 @@ void Dispatch::start(Wave &wave, const std::array<U32, 3> &group,
       *next++ = group[axis];
   if (rsrc2 & COMPUTE_PGM_RSRC2_ENABLE_SGPR_WORKGROUP_INFO)
     *next++ = U32(index == 0) << 31 | wavesPerGroup |
-              (kernel.isa.generation > 9 ? index << 20 : 0);
+              (kernel.config.dialect().numbersWaves ? index << 20 : 0);
   // The wave's offset into scratch: each has a base of its own instead.
   if (rsrc2 & COMPUTE_PGM_RSRC2_ENABLE_PRIVATE_SEGMENT &&
-      !kernel.isa.architectedScratch)
+      !kernel.config.architectedScratch)
     *next = 0;
 
   std::copy_n(&workItemIds[index * idRegisters], idRegisters,

@@ -18,12 +18,13 @@ public:
   /// number `index` of `group` starts.
   void start(Wave &wave, const std::array<U32, 3> &group, unsigned index) const;
 
-  Dispatch(LoadedObject &object, const Kernel &kernel, const Launch &launch)
+  Dispatch(LoadedObject &object, const LoadedKernel &kernel,
+           const Launch &launch)
       : object(object), kernel(kernel), launch(launch),
         code(object.codeFor(kernel)) {}
 
   const LoadedObject &object;
-  const Kernel &kernel;
+  const LoadedKernel &kernel;
   const Launch &launch;
   Code &code;
   U64 groupCount = 0;
@@ -41,7 +42,7 @@ private:
   void setUserRegisters(Wave &wave) const;
 
   AddressSpace global;
-  const Instruction *entry = nullptr;
+  const BoundInstruction *entry = nullptr;
   unsigned blockSize = 0;
   std::vector<char> argumentStorage;
   std::span<char> arguments;

@@ -2,6 +2,7 @@
 
 #include "Binary/Amd/CodeObject.h"
 #include "Binary/Amd/Metadata.h"
+#include "Binary/LineTable.h"
 
 using llvm::StringRef;
 using namespace llvm::ELF;
@@ -21,6 +22,8 @@ LoadedObject::load(StringRef bytes) {
   KILN_TRY(object->relocate(elf));
   KILN_TRY(object->readSymbols(elf));
   KILN_TRY(object->readMetadata(elf));
+  if (elf.findSection(".debug_line"))
+    object->withLines = Blob(bytes.str());
   return object;
 }
 
@@ -118,23 +121,23 @@ llvm::Error LoadedObject::relocate(const Elf &elf) {
   return llvm::Error::success();
 }
 
-llvm::Error LoadedObject::addKernel(const Elf &elf, const Isa &isa,
+llvm::Error LoadedObject::addKernel(const Elf &elf, const Config &config,
                                     StringRef symbol, uint64_t address) {
-  Kernel kernel{.name = symbol.drop_back(3).str(),
-                .descriptorAddress = address,
-                .isa = isa};
+  LoadedKernel kernel{.name = symbol.drop_back(3).str(),
+                      .descriptorAddress = address,
+                      .config = config};
   if (!holds(address, sizeof kernel.descriptor))
     return fail("the descriptor '{0}' is outside of the code object", symbol);
   std::memcpy(&kernel.descriptor, image.data() + address,
               sizeof kernel.descriptor);
   const AmdFamily &family = target.amd->family;
   KILN_ASSIGN(KernelDescriptor fields, readDescriptor(elf, family, symbol));
-  kernel.isa.waveSize = fields.waveSize;
+  kernel.config.waveSize = fields.waveSize;
   kernel.vectorRegisters = fields.vgprs;
   if (family.accumulators == Accumulators::SharedFile)
-    kernel.isa.firstAccumulator = fields.accumulatorOffset;
+    kernel.config.firstAccumulator = fields.accumulatorOffset;
   if (family.accumulators == Accumulators::OwnFile)
-    kernel.vectorRegisters += kernel.isa.firstAccumulator;
+    kernel.vectorRegisters += kernel.config.firstAccumulator;
   kernel.argumentBytes = kernel.descriptor.kernarg_size;
   kernel.usesDynamicStack =
       kernel.descriptor.kernel_code_properties &
@@ -144,14 +147,14 @@ llvm::Error LoadedObject::addKernel(const Elf &elf, const Isa &isa,
 }
 
 llvm::Error LoadedObject::readSymbols(const Elf &elf) {
-  KILN_ASSIGN(Isa isa, isaOf(target));
+  KILN_ASSIGN(Config config, Config::of(target));
   for (const auto &[name, entry] : elf.symbols) {
     if (!entry->isDefined() || entry->isAbsolute())
       continue;
     if (entry->getType() == STT_FUNC)
       functions[entry->st_value] = name;
     else if (name.ends_with(".kd"))
-      KILN_TRY(addKernel(elf, isa, name, entry->st_value));
+      KILN_TRY(addKernel(elf, config, name, entry->st_value));
     else if (entry->getType() == STT_OBJECT &&
              holds(entry->st_value, entry->st_size))
       variables[name] = {image.data() + entry->st_value, entry->st_size};
@@ -159,7 +162,7 @@ llvm::Error LoadedObject::readSymbols(const Elf &elf) {
   return llvm::Error::success();
 }
 
-static void addMetadata(Kernel &kernel, MetadataNode metadata) {
+static void addMetadata(LoadedKernel &kernel, MetadataNode metadata) {
   kernel.argumentBytes =
       std::max(kernel.argumentBytes,
                metadata[".kernarg_segment_size"].integer().value_or(0));
@@ -193,7 +196,7 @@ llvm::Error LoadedObject::readMetadata(const Elf &elf) {
   return llvm::Error::success();
 }
 
-const Kernel *LoadedObject::findKernel(StringRef name) const {
+const LoadedKernel *LoadedObject::findKernel(StringRef name) const {
   if (auto found = kernels.find((name + ".kd").str()); found != kernels.end())
     return &found->second;
   for (const auto &entry : kernels)
@@ -207,17 +210,21 @@ std::optional<Region> LoadedObject::findVariable(StringRef name) const {
   return found == variables.end() ? std::nullopt : std::optional(found->second);
 }
 
-std::string LoadedObject::symbolize(uint64_t address) const {
-  auto after = functions.upper_bound(address);
-  if (after == functions.begin())
-    return "";
-  const auto &[start, name] = *std::prev(after);
-  return text("{0}+{1:x}", name, address - start);
+CodePlace LoadedObject::placeOf(const BoundInstruction &instruction) const {
+  uint64_t address = instruction.address;
+  CodePlace place{.address = address,
+                  .instruction = instruction.decoded.text,
+                  .lines = LineTable(withLines).linesAt(address)};
+  if (auto after = functions.upper_bound(address); after != functions.begin()) {
+    const auto &[start, name] = *std::prev(after);
+    place.symbol = text("{0}+{1:x}", name, address - start);
+  }
+  return place;
 }
 
-Code &LoadedObject::codeFor(const Kernel &kernel) {
+Code &LoadedObject::codeFor(const LoadedKernel &kernel) {
   std::scoped_lock lock(mutex);
-  return code.try_emplace(kernel.isa, target, kernel.isa, codeSegments)
+  return code.try_emplace(kernel.config, target, kernel.config, codeSegments)
       .first->second;
 }
 

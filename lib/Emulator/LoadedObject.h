@@ -3,6 +3,7 @@
 #include "Emulator/AddressSpace.h"
 #include "Emulator/Code.h"
 #include "Emulator/Pages.h"
+#include "Support/Blob.h"
 #include "Target/Emulator.h"
 
 #include "llvm/ADT/StringMap.h"
@@ -21,12 +22,12 @@ struct ImplicitArgument {
   uint64_t size;
 };
 
-struct Kernel {
+struct LoadedKernel {
   std::string name;
   llvm::amdhsa::kernel_descriptor_t descriptor;
   /// As in the code object.
   uint64_t descriptorAddress = 0;
-  Isa isa;
+  Config config;
   unsigned vectorRegisters = 0;
   uint64_t argumentBytes = 0;
   uint64_t maxBlockSize = 1024;
@@ -43,11 +44,10 @@ public:
 
   uint64_t loadAddress() const { return addressOf(image.data()); }
   llvm::ArrayRef<AddressSpace::Range> ranges() const { return segments; }
-  const Kernel *findKernel(llvm::StringRef name) const;
+  const LoadedKernel *findKernel(llvm::StringRef name) const;
   std::optional<Region> findVariable(llvm::StringRef name) const;
-  /// "square+0x40"; empty outside of any function.
-  std::string symbolize(uint64_t address) const;
-  Code &codeFor(const Kernel &kernel);
+  CodePlace placeOf(const BoundInstruction &instruction) const;
+  Code &codeFor(const LoadedKernel &kernel);
 
   Target target;
 
@@ -55,20 +55,22 @@ private:
   llvm::Error placeSegments(const Elf &elf);
   llvm::Error relocate(const Elf &elf);
   llvm::Error readSymbols(const Elf &elf);
-  llvm::Error addKernel(const Elf &elf, const Isa &isa, llvm::StringRef symbol,
-                        uint64_t address);
+  llvm::Error addKernel(const Elf &elf, const Config &config,
+                        llvm::StringRef symbol, uint64_t address);
   llvm::Error readMetadata(const Elf &elf);
   bool holds(uint64_t address, uint64_t size) const;
 
   Pages image;
+  /// The whole file, if it has line tables.
+  Blob withLines;
   std::vector<AddressSpace::Range> segments;
   std::vector<Code::Segment> codeSegments;
   /// By the name of the descriptor's symbol.
-  llvm::StringMap<Kernel> kernels;
+  llvm::StringMap<LoadedKernel> kernels;
   llvm::StringMap<Region> variables;
   std::map<uint64_t, std::string> functions;
   std::mutex mutex;
-  std::map<Isa, Code> code;
+  std::map<Config, Code> code;
 };
 
 } // namespace kiln::emulator

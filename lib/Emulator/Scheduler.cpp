@@ -1,5 +1,6 @@
 #include "Emulator/Scheduler.h"
 
+#include "Emulator/Checks/Observer.h"
 #include "Support/Deadline.h"
 #include "Support/Text.h"
 #include "Support/Threads.h"
@@ -13,9 +14,10 @@ namespace kiln::emulator {
 /// How many jumps a wave makes before the others get a turn.
 constexpr unsigned jumpsPerTurn = 1024;
 
-static bool mayExecute(Wave &wave, const Instruction &instruction) {
+static bool mayExecute(Wave &wave, const BoundInstruction &instruction) {
   if (instruction.vectorRegisters > wave.vectors.size()) [[unlikely]] {
-    wave.fail(text("needs {0} vector registers, but the kernel's descriptor "
+    wave.fail(Finding::Descriptor,
+              text("needs {0} vector registers, but the kernel's descriptor "
                    "allocates {1}",
                    instruction.vectorRegisters, wave.vectors.size()));
     return false;
@@ -27,20 +29,21 @@ static bool mayExecute(Wave &wave, const Instruction &instruction) {
          });
 }
 
-using Link = std::atomic<const Instruction *>;
+using Link = std::atomic<const BoundInstruction *>;
 
 [[gnu::noinline]] static void lookUp(Wave &wave, Code &code, Link &link,
                                      U64 address) {
-  const Instruction *next = code.at(address);
+  const BoundInstruction *next = code.at(address);
   if (!next)
-    return wave.fail(text("goes on to {0:x}, where there is no code", address));
+    return wave.fail(Finding::Trap,
+                     text("goes on to {0:x}, where there is no code", address));
   link.store(next, std::memory_order_release);
   wave.instruction = next;
 }
 
 /// Moves `wave` to `address`. `link` remembers the answer, to save the lock.
 static void advance(Wave &wave, Code &code, Link &link, U64 address) {
-  const Instruction *next = link.load(std::memory_order_acquire);
+  const BoundInstruction *next = link.load(std::memory_order_acquire);
   if (next && next->address == address) [[likely]]
     wave.instruction = next;
   else
@@ -48,16 +51,20 @@ static void advance(Wave &wave, Code &code, Link &link, U64 address) {
 }
 
 static void advance(Wave &wave, Code &code) {
-  const Instruction &done = *wave.instruction;
-  advance(wave, code, done.next, done.address + done.size);
+  const BoundInstruction &done = *wave.instruction;
+  advance(wave, code, done.next, done.end);
 }
 
-static void takeTurn(Wave &wave, Code &code) {
+template <bool IsObserved>
+static void takeTurn(Wave &wave, Code &code, const Observers &observers) {
   for (unsigned jumps = 0;
        wave.state == Wave::Running && jumps < jumpsPerTurn;) {
-    const Instruction &instruction = *wave.instruction;
+    const BoundInstruction &instruction = *wave.instruction;
     if (!mayExecute(wave, instruction))
       return;
+    if constexpr (IsObserved)
+      for (const auto &observer : observers)
+        observer->before(wave);
     instruction.action(wave);
     if (wave.state == Wave::Running) [[likely]] {
       advance(wave, code);
@@ -77,17 +84,25 @@ namespace {
 /// What the threads of a launch share.
 struct Progress {
   /// Of several faults, that of the first workgroup is kept.
-  void report(U64 group, std::string message) {
+  void noteFault(U64 group, Finding finding) {
     std::scoped_lock lock(mutex);
-    if (!stopped || group < faultedGroup) {
+    if (!fault || group < faultedGroup) {
       faultedGroup = group;
-      fault = std::move(message);
+      fault = std::move(finding);
     }
     stopped = true;
   }
 
-  void leave(size_t thread) {
+  void refuse(std::string reason) {
     std::scoped_lock lock(mutex);
+    report.refusal = std::move(reason);
+    stopped = true;
+  }
+
+  void leave(size_t thread, const Observers &observers) {
+    std::scoped_lock lock(mutex);
+    for (const auto &observer : observers)
+      observer->addTo(report);
     ++changes;
     stuckAt.erase(thread);
   }
@@ -109,7 +124,8 @@ struct Progress {
   std::atomic<bool> stopped = false;
   std::mutex mutex;
   U64 faultedGroup = 0;
-  std::string fault;
+  std::optional<Finding> fault;
+  LaunchReport report;
 };
 
 /// Finds a state that recurs, in constant memory (Brent's method).
@@ -131,9 +147,10 @@ private:
 /// Runs workgroups one after another, on one thread.
 class ComputeUnit {
 public:
-  ComputeUnit(const Dispatch &dispatch, Progress &progress, size_t thread)
+  ComputeUnit(const Dispatch &dispatch, Progress &progress, size_t thread,
+              const Observers &observers)
       : dispatch(dispatch), progress(progress), thread(thread),
-        waves(dispatch.wavesPerGroup),
+        observers(observers), waves(dispatch.wavesPerGroup),
         vectors(waves.size() * dispatch.kernel.vectorRegisters),
         shared(dispatch.sharedBytes / 4) {}
 
@@ -150,11 +167,12 @@ private:
   U64 fingerprint() const;
   Wave *firstWave(Wave::State state);
   std::string describePlace(const Wave &wave) const;
-  void report(const Wave &wave, const std::string &problem);
+  void report(const Wave &wave, Finding::Kind kind, const std::string &problem);
 
   const Dispatch &dispatch;
   Progress &progress;
   size_t thread;
+  const Observers &observers;
   U64 group = 0;
   std::array<U32, 3> groupId = {};
   std::vector<Wave> waves;
@@ -170,7 +188,7 @@ private:
 } // namespace
 
 llvm::Error ComputeUnit::divideMemory() {
-  size_t scratchBytes = dispatch.scratchBytes * dispatch.kernel.isa.waveSize;
+  size_t scratchBytes = dispatch.scratchBytes * dispatch.kernel.config.waveSize;
   KILN_ASSIGN(scratch, Pages::allocate(scratchBytes * waves.size(), "scratch"));
   size_t rows = dispatch.kernel.vectorRegisters;
   for (auto [index, wave] : llvm::enumerate(waves)) {
@@ -203,20 +221,17 @@ Wave *ComputeUnit::firstWave(Wave::State state) {
 }
 
 std::string ComputeUnit::describePlace(const Wave &wave) const {
-  const Instruction &instruction = *wave.instruction;
-  std::string symbol = dispatch.object.symbolize(instruction.address);
-  return text("`{0}` at {1:x}{2}", instruction.text, instruction.address,
-              symbol.empty() ? "" : " (" + symbol + ")");
+  return dispatch.object.placeOf(*wave.instruction).describe();
 }
 
-void ComputeUnit::report(const Wave &wave, const std::string &problem) {
+void ComputeUnit::report(const Wave &wave, Finding::Kind kind,
+                         const std::string &problem) {
   // What concerns the whole wave is laid to its first active lane.
   unsigned lane =
       wave.faultLane.value_or(wave.exec() ? std::countr_zero(wave.exec()) : 0);
-  progress.report(group, text("{0}, in workgroup ({1}, {2}, {3}), wave {4}, "
-                              "lane {5}: {6}",
-                              describePlace(wave), groupId[0], groupId[1],
-                              groupId[2], &wave - waves.data(), lane, problem));
+  progress.noteFault(group,
+                     {kind, problem, dispatch.object.placeOf(*wave.instruction),
+                      groupId, unsigned(&wave - waves.data()), lane});
 }
 
 U64 ComputeUnit::fingerprint() const {
@@ -261,9 +276,10 @@ bool ComputeUnit::mayGoOn() {
   const Wave &running = *firstWave(Wave::Running);
   const Wave *waiting = firstWave(Wave::AtBarrier);
   if (waiting && isStuck()) {
-    report(*waiting, text("this barrier can never complete: wave {0} loops for "
-                          "ever without reaching it, through {1}",
-                          &running - waves.data(), describePlace(running)));
+    report(*waiting, Finding::Barrier,
+           text("this barrier can never complete: wave {0} loops for "
+                "ever without reaching it, through {1}",
+                &running - waves.data(), describePlace(running)));
     return false;
   }
   if (llvm::Error error = progress.deadline.check()) {
@@ -273,7 +289,7 @@ bool ComputeUnit::mayGoOn() {
                       waiting - waves.data(), describePlace(*waiting));
     // A real fault, in whichever workgroup, says more.
     if (!progress.stopped)
-      report(running, problem);
+      report(running, Finding::Stopped, problem);
     return false;
   }
   return true;
@@ -285,9 +301,12 @@ bool ComputeUnit::finish() {
   constexpr unsigned roundsPerCheck = 64;
   for (unsigned round = 1;; ++round) {
     for (Wave &wave : waves) {
-      takeTurn(wave, dispatch.code);
+      if (observers.empty())
+        takeTurn<false>(wave, dispatch.code, observers);
+      else
+        takeTurn<true>(wave, dispatch.code, observers);
       if (wave.state == Wave::Faulted) {
-        report(wave, wave.fault);
+        report(wave, wave.faultKind, wave.fault);
         return false;
       }
     }
@@ -313,7 +332,7 @@ bool ComputeUnit::finish() {
 
 void ComputeUnit::runGroups() {
   if (llvm::Error error = divideMemory())
-    return progress.report(0, llvm::toString(std::move(error)));
+    return progress.refuse(llvm::toString(std::move(error)));
   while (!progress.stopped &&
          (group = progress.nextGroup++) < dispatch.groupCount) {
     start();
@@ -324,7 +343,7 @@ void ComputeUnit::runGroups() {
   }
 }
 
-llvm::Error runWorkgroups(const Dispatch &dispatch) {
+LaunchReport runWorkgroups(const Dispatch &dispatch) {
   const Launch &launch = dispatch.launch;
   unsigned threads = std::clamp<U64>(launch.threads, 1, dispatch.groupCount);
   Progress progress{Deadline(launch.timeoutSeconds, launch.cancelled)};
@@ -335,12 +354,14 @@ llvm::Error runWorkgroups(const Dispatch &dispatch) {
     std::fenv_t hostEnvironment;
     std::fegetenv(&hostEnvironment);
     std::fesetenv(FE_DFL_ENV);
-    ComputeUnit(dispatch, progress, thread).runGroups();
+    Observers observers = observersFor(launch);
+    ComputeUnit(dispatch, progress, thread, observers).runGroups();
     std::fesetenv(&hostEnvironment);
-    progress.leave(thread);
+    progress.leave(thread, observers);
   });
-  return progress.stopped ? fail("{0}", progress.fault)
-                          : llvm::Error::success();
+  if (progress.fault)
+    progress.report.findings.push_back(std::move(*progress.fault));
+  return std::move(progress.report);
 }
 
 } // namespace kiln::emulator

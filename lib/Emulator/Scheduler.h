@@ -6,6 +6,6 @@ namespace kiln::emulator {
 
 /// Runs all workgroups, spread over threads, until they end or one faults.
 /// They start in order, so one may wait for an earlier one.
-llvm::Error runWorkgroups(const Dispatch &dispatch);
+LaunchReport runWorkgroups(const Dispatch &dispatch);
 
 } // namespace kiln::emulator

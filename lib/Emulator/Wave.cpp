@@ -43,10 +43,12 @@ void Wave::writeRow(unsigned index, const Row &values, U64 lanes) {
     row[lane] = (values[lane] & chosen[lane]) | (row[lane] & ~chosen[lane]);
 }
 
-void Wave::fail(std::string message, std::optional<unsigned> lane) {
+void Wave::fail(Finding::Kind kind, std::string message,
+                std::optional<unsigned> lane) {
   if (state == Faulted)
     return;
   state = Faulted;
+  faultKind = kind;
   fault = std::move(message);
   faultLane = lane;
 }
@@ -54,11 +56,11 @@ void Wave::fail(std::string message, std::optional<unsigned> lane) {
 bool Wave::checkLoaded(const RegisterUse &use, U64 lanes) {
   if (!pending.mayConflict(use.registers))
     return true;
-  std::optional<PendingLoads::Hazard> hazard =
-      pending.findHazard(use, lanes, instruction->queues);
-  if (hazard)
-    fail(std::move(hazard->message), hazard->lane);
-  return !hazard;
+  std::optional<PendingLoads::Conflict> conflict =
+      pending.findConflict(use, lanes, instruction->decoded.events);
+  if (conflict)
+    fail(Finding::MissingWait, std::move(conflict->message), conflict->lane);
+  return !conflict;
 }
 
 } // namespace kiln::emulator

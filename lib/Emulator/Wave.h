@@ -1,8 +1,9 @@
 #pragma once
 
 #include "Emulator/AddressSpace.h"
+#include "Emulator/Checks/PendingLoads.h"
 #include "Emulator/Numbers.h"
-#include "Emulator/PendingLoads.h"
+#include "Target/LaunchReport.h"
 
 #include <span>
 
@@ -74,7 +75,8 @@ struct Wave {
     state = Jumping;
   }
   /// Stops the wave at its instruction. The first fault counts.
-  void fail(std::string message, std::optional<unsigned> lane = std::nullopt);
+  void fail(Finding::Kind kind, std::string message,
+            std::optional<unsigned> lane = std::nullopt);
   /// Faults, and returns false, if a load may still write what `use` names.
   bool checkLoaded(const RegisterUse &use, U64 lanes);
   bool checkLoaded(const RegisterUse &use) {
@@ -84,7 +86,7 @@ struct Wave {
   State state = Running;
   unsigned laneCount = maxLanes;
   U32 mode = 0;
-  const Instruction *instruction = nullptr;
+  const BoundInstruction *instruction = nullptr;
   U64 jumpTarget = 0;
   std::array<U32, sgpr::count> scalars = {};
   std::span<Row> vectors;
@@ -104,6 +106,7 @@ struct Wave {
   bool hadEffect = false;
   bool readGlobal = false;
 
+  Finding::Kind faultKind = Finding::Trap;
   std::string fault;
   std::optional<unsigned> faultLane;
 };

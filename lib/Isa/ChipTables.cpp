@@ -3,7 +3,7 @@
 #include "llvm/Support/TargetSelect.h"
 #include "llvm/TargetParser/TargetParser.h"
 
-namespace kiln {
+namespace kiln::isa {
 
 static const llvm::Target &registeredBackEnd(const llvm::Triple &triple) {
   static const llvm::Target *backEnd = [&] {
@@ -25,4 +25,4 @@ ChipTables::ChipTables(const Target &target, llvm::StringRef features)
       subtarget(
           backEnd.createMCSubtargetInfo(triple, target.chip(), features)) {}
 
-} // namespace kiln
+} // namespace kiln::isa

@@ -9,7 +9,7 @@
 #include "llvm/MC/MCTargetOptions.h"
 #include "llvm/MC/TargetRegistry.h"
 
-namespace kiln {
+namespace kiln::isa {
 
 /// LLVM's description of the machine code of one AMD chip.
 struct ChipTables {
@@ -31,4 +31,4 @@ struct ChipTables {
   const std::unique_ptr<llvm::MCSubtargetInfo> subtarget;
 };
 
-} // namespace kiln
+} // namespace kiln::isa

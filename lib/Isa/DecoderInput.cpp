@@ -2,7 +2,7 @@
 
 #include "Support/Diagnostic.h"
 
-namespace kiln {
+namespace kiln::isa {
 
 /// Values of the first source in VOP1, VOP2 and VOPC that call for more words.
 enum : uint32_t {
@@ -63,4 +63,4 @@ void DecoderInput::mend(std::string &line, uint64_t size) const {
     line.replace(at, shown.size(), text("{0:x}", literal));
 }
 
-} // namespace kiln
+} // namespace kiln::isa

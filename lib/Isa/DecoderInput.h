@@ -7,7 +7,7 @@
 #include <array>
 #include <string>
 
-namespace kiln {
+namespace kiln::isa {
 
 /// An instruction and what follows it, with zeros past the end of the code.
 class DecoderInput {
@@ -33,4 +33,4 @@ private:
   uint32_t literal = 0;
 };
 
-} // namespace kiln
+} // namespace kiln::isa

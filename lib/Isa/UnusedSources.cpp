@@ -4,7 +4,7 @@
 
 using namespace llvm::support::endian;
 
-namespace kiln {
+namespace kiln::isa {
 
 void UnusedSources::fill(unsigned opcode, llvm::MutableArrayRef<char> bytes) {
   constexpr uint32_t constantZero = 0x80;
@@ -19,11 +19,7 @@ void UnusedSources::fill(unsigned opcode, llvm::MutableArrayRef<char> bytes) {
                                    read32le(&bytes[4]) & 0x1FF))
     return;
   auto spell = [&] {
-    DecoderInput input(
-        {reinterpret_cast<uint8_t *>(bytes.data()), bytes.size()},
-        tables.generation);
-    std::optional<DecodedInstruction> decoded = reader.decode(input);
-    return decoded ? reader.print(*decoded, input) : "";
+    return decoder.decode({bytes.data(), bytes.size()}).text;
   };
   for (unsigned shift : {0, 9, 18}) {
     uint32_t sources = read32le(&bytes[4]);
@@ -41,4 +37,4 @@ void UnusedSources::fill(unsigned opcode, llvm::MutableArrayRef<char> bytes) {
   }
 }
 
-} // namespace kiln
+} // namespace kiln::isa

@@ -4,25 +4,25 @@
 // for that register.
 #pragma once
 
-#include "Isa/InstructionReader.h"
+#include "Isa/Decoder.h"
 
 #include "llvm/ADT/DenseMap.h"
 
-namespace kiln {
+namespace kiln::isa {
 
 class UnusedSources {
 public:
   UnusedSources(const Target &target, llvm::StringRef features)
-      : tables(target, features), reader(tables) {}
+      : tables(target, features), decoder(tables) {}
 
   /// Turns LLVM 22's encoding of an instruction into that of a later LLVM.
   void fill(unsigned opcode, llvm::MutableArrayRef<char> bytes);
 
 private:
   ChipTables tables;
-  InstructionReader reader;
+  Decoder decoder;
   /// By opcode and field.
   llvm::DenseMap<std::pair<unsigned, unsigned>, bool> isUnused;
 };
 
-} // namespace kiln
+} // namespace kiln::isa

@@ -8,7 +8,7 @@ using llvm::StringRef;
 using llvm::support::endian::read32le;
 using namespace llvm::amdhsa;
 
-namespace kiln::disassembly {
+namespace kiln::rewrite {
 namespace {
 
 enum Chips : uint8_t {
@@ -239,4 +239,4 @@ std::string spellDescriptorWords(StringRef descriptor, StringRef entry) {
   return words;
 }
 
-} // namespace kiln::disassembly
+} // namespace kiln::rewrite

@@ -1,9 +1,9 @@
 // Kernel descriptors as `.amdhsa_kernel` directives.
 #pragma once
 
-#include "Rewrite/Program.h"
+#include "Rewrite/MovableCode.h"
 
-namespace kiln::disassembly {
+namespace kiln::rewrite {
 
 struct DescriptorText {
   /// The lines between `.amdhsa_kernel` and `.end_amdhsa_kernel`.
@@ -33,4 +33,4 @@ private:
 std::string spellDescriptorWords(llvm::StringRef descriptor,
                                  llvm::StringRef entry);
 
-} // namespace kiln::disassembly
+} // namespace kiln::rewrite

@@ -5,13 +5,13 @@
 #include "Support/Demangle.h"
 #include "Support/Text.h"
 
-using namespace kiln::disassembly;
+using namespace kiln::rewrite;
 
 namespace kiln {
 
 /// "'f'" or "'f' and 2 more functions"; empty if `isAffected` holds for none.
 static std::string
-listFunctions(const Program &program,
+listFunctions(const MovableCode &program,
               llvm::function_ref<bool(const Piece &)> isAffected) {
   std::vector<const Piece *> affected;
   for (const Section &section : program.sections)
@@ -26,7 +26,7 @@ listFunctions(const Program &program,
   return first + " and " + countOf(affected.size() - 1, "more function");
 }
 
-static void warnOfLosses(const Program &program, bool isPatch,
+static void warnOfLosses(const MovableCode &program, bool isPatch,
                          JobResult &result) {
   auto warn = [&](std::string message) {
     result.diagnostics.push_back(
@@ -63,11 +63,11 @@ static llvm::Expected<Elf> readElf(const Artifact &codeObject) {
 llvm::Error disassembleCodeObject(const Job &job, JobResult &result) {
   KILN_ASSIGN(Elf elf, readElf(job.input));
   KILN_ASSIGN(Target target, codeObjectTarget(elf));
-  Decoders decoders(target, codeObjectVersion(elf));
-  KILN_ASSIGN(Program program, Program::read(elf, decoders));
+  InstructionPools pools(target, codeObjectVersion(elf));
+  KILN_ASSIGN(MovableCode program, MovableCode::read(elf, pools));
   auto finish = [&] {
     warnOfLosses(program, !job.links.empty(), result);
-    result.output = Blob(printProgram(program, decoders));
+    result.output = Blob(printProgram(program, pools));
     return llvm::Error::success();
   };
   if (job.links.empty()) {
@@ -76,7 +76,7 @@ llvm::Error disassembleCodeObject(const Job &job, JobResult &result) {
     return finish();
   }
   KILN_ASSIGN(Elf editedElf, readElf(job.links[0]));
-  KILN_ASSIGN(Program edited, Program::read(editedElf, decoders));
+  KILN_ASSIGN(MovableCode edited, MovableCode::read(editedElf, pools));
   keepKernels(edited, job.kernels);
   KILN_TRY(graftKernels(program, edited));
   return finish();

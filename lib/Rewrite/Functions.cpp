@@ -1,12 +1,12 @@
 // Finds where the functions of an executable section start and end.
 
-#include "Rewrite/Program.h"
+#include "Rewrite/MovableCode.h"
 
 using llvm::StringRef;
 using llvm::support::endian::read32le;
 using namespace llvm::ELF;
 
-namespace kiln::disassembly {
+namespace kiln::rewrite {
 
 /// Where the padding words at the end of `bytes` start.
 static size_t paddingStart(StringRef bytes) {
@@ -19,28 +19,28 @@ static size_t paddingStart(StringRef bytes) {
 
 /// The size of code whose symbol has none. Its last instruction may well end
 /// in a word that looks like padding.
-static size_t measureCode(StringRef bytes, Decoder &decoder) {
+static size_t measureCode(StringRef bytes, InstructionPool &pool) {
   size_t end = paddingStart(bytes);
   size_t offset = 0;
   while (offset < end && bytes.size() - offset >= 4)
-    offset += decoder.decode(bytes.substr(offset)).size;
+    offset += pool.decode(bytes.substr(offset)).size;
   return std::max(offset, end);
 }
 
 /// The size of the first function in `bytes`, which ends with a return that no
 /// branch jumps over; 0 if there is no such return.
-static size_t measureFunction(StringRef bytes, Decoder &decoder) {
-  constexpr char returnAddress = 30;
+static size_t measureFunction(StringRef bytes, InstructionPool &pool) {
   int64_t furthestTarget = 0;
   for (StringRef rest = bytes; rest.size() >= 4;) {
-    const Instruction &instruction = decoder.decode(rest);
+    const Instruction &instruction = pool.decode(rest);
+    bool isCall = instruction.first(Use::Write).has_value();
     auto end =
         static_cast<int64_t>(bytes.size() - rest.size() + instruction.size);
     auto words = static_cast<int16_t>(read32le(rest.data()));
-    if (instruction.kind == Instruction::Branch && !instruction.written[0])
+    if (instruction.kind == Instruction::Branch && !isCall)
       furthestTarget = std::max(furthestTarget, end + (4 * words));
-    if (instruction.kind == Instruction::Jump && !instruction.written[0] &&
-        rest[0] == returnAddress && furthestTarget < end)
+    if (instruction.kind == Instruction::Jump &&
+        !instruction.callsThroughRegisters() && furthestTarget < end)
       return end;
     rest = rest.drop_front(instruction.size);
   }
@@ -58,8 +58,9 @@ struct Start {
 };
 } // namespace
 
-static std::map<uint64_t, Start>
-findStarts(const Program &program, const Piece &whole, Decoder &decoder) {
+static std::map<uint64_t, Start> findStarts(const MovableCode &program,
+                                            const Piece &whole,
+                                            InstructionPool &pool) {
   std::map<uint64_t, Start> starts = {{0, {}}};
   for (const Symbol &symbol : whole.symbols) {
     if ((symbol.type != STT_FUNC && symbol.type != STT_OBJECT) ||
@@ -84,7 +85,7 @@ findStarts(const Program &program, const Piece &whole, Decoder &decoder) {
     start.size = std::min(start.size, limit - offset);
     StringRef bytes = StringRef(whole.bytes).slice(offset, limit);
     if (!start.hasSymbol && !start.kernel)
-      start.size = measureFunction(bytes, decoder);
+      start.size = measureFunction(bytes, pool);
     if (!start.size)
       continue;
     size_t next = start.size;
@@ -112,7 +113,7 @@ static void explainPadding(Piece &previous, Piece &piece) {
   previous.padding.clear();
 }
 
-static void distributeSymbols(Program &program, Piece &whole) {
+static void distributeSymbols(MovableCode &program, Piece &whole) {
   const std::vector<size_t> &order = program.sections[whole.section].pieces;
   for (Symbol &symbol : whole.symbols) {
     uint64_t address = whole.address + symbol.value;
@@ -134,13 +135,13 @@ static void distributeSymbols(Program &program, Piece &whole) {
   }
 }
 
-void splitCode(Program &program, Piece whole, Decoders &decoders) {
+void splitCode(MovableCode &program, Piece whole, InstructionPools &pools) {
   std::vector<size_t> &order = program.sections[whole.section].pieces;
   unsigned waveSize = program.kernels.empty()
                           ? program.target.amd->family.waveSize
                           : program.pieces[0].waveSize;
   std::map<uint64_t, Start> starts =
-      findStarts(program, whole, decoders[waveSize]);
+      findStarts(program, whole, pools[waveSize]);
   for (auto at = starts.begin(); at != starts.end(); ++at) {
     auto &[offset, start] = *at;
     uint64_t limit =
@@ -155,7 +156,7 @@ void splitCode(Program &program, Piece whole, Decoders &decoders) {
     piece.room = bytes.size();
     piece.isCode = !start.isData;
     piece.size =
-        start.size ? start.size : measureCode(bytes, decoders[piece.waveSize]);
+        start.size ? start.size : measureCode(bytes, pools[piece.waveSize]);
     piece.bytes = bytes.take_front(piece.size);
     piece.padding = bytes.drop_front(piece.size);
     piece.fill = nopWord;
@@ -171,4 +172,4 @@ void splitCode(Program &program, Piece whole, Decoders &decoders) {
   distributeSymbols(program, whole);
 }
 
-} // namespace kiln::disassembly
+} // namespace kiln::rewrite

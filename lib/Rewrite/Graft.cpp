@@ -4,7 +4,7 @@
 // function or data that an edited kernel needs is the program's own if that is
 // the same, and else becomes a copy that only the edited kernels use.
 
-#include "Rewrite/Program.h"
+#include "Rewrite/MovableCode.h"
 
 #include "Binary/ByteWriter.h"
 
@@ -14,7 +14,7 @@
 using llvm::StringRef;
 using namespace llvm::ELF;
 
-namespace kiln::disassembly {
+namespace kiln::rewrite {
 namespace {
 
 /// A stretch of the edited program that has a counterpart.
@@ -26,7 +26,7 @@ struct Variable {
 
 class Grafter {
 public:
-  Grafter(Program &program, const Program &edited)
+  Grafter(MovableCode &program, const MovableCode &edited)
       : program(program), edited(edited) {}
 
   llvm::Error matchKernels();
@@ -51,11 +51,11 @@ private:
   void makeRoom(size_t index, Piece &replacement);
   void reorderSections();
 
-  Program &program;
-  const Program &edited;
+  MovableCode &program;
+  const MovableCode &edited;
   /// The pieces that the edited kernels need.
   std::set<size_t> needed;
-  llvm::StringMap<Kernel *> kernels;
+  llvm::StringMap<KernelEntry *> kernels;
   std::map<Place, Variable> variables;
   /// From the pieces of `edited` to those of `program`.
   std::map<size_t, size_t> counterparts;
@@ -70,11 +70,11 @@ private:
 } // namespace
 
 llvm::Error Grafter::matchKernels() {
-  for (Kernel &kernel : program.kernels)
+  for (KernelEntry &kernel : program.kernels)
     kernels[kernel.name] = &kernel;
   std::vector<size_t> roots;
-  for (const Kernel &kernel : edited.kernels) {
-    const Kernel *old = kernels.lookup(kernel.name);
+  for (const KernelEntry &kernel : edited.kernels) {
+    const KernelEntry *old = kernels.lookup(kernel.name);
     if (!old)
       return fail("the image has no kernel '{0}' to replace", kernel.name);
     roots.push_back(kernel.entry.piece);
@@ -105,7 +105,7 @@ bool Grafter::sharesWholeSection(size_t index) {
   return false;
 }
 
-static bool isVariable(const Program &program, const Piece &piece,
+static bool isVariable(const MovableCode &program, const Piece &piece,
                        const Symbol &symbol) {
   return symbol.type == STT_OBJECT && symbol.size &&
          symbol.size <= piece.size - symbol.value &&
@@ -349,7 +349,7 @@ void Grafter::reorderSections() {
 std::set<size_t> Grafter::sharedPieces() const {
   std::set<size_t> shared;
   std::set<Place> entries;
-  for (const Kernel &kernel : program.kernels)
+  for (const KernelEntry &kernel : program.kernels)
     if (!entries.insert(kernel.entry).second)
       shared.insert(kernel.entry.piece);
   for (auto [index, piece] : llvm::enumerate(program.pieces))
@@ -362,8 +362,8 @@ std::set<size_t> Grafter::sharedPieces() const {
 
 llvm::Error Grafter::replaceKernels() {
   std::set<size_t> shared = sharedPieces();
-  for (const Kernel &kernel : edited.kernels) {
-    Kernel &old = *kernels[kernel.name];
+  for (const KernelEntry &kernel : edited.kernels) {
+    KernelEntry &old = *kernels[kernel.name];
     size_t index = old.entry.piece;
     if (shared.contains(index) && !isSame(kernel.entry.piece))
       return fail("other kernels run code that is inside kernel '{0}'; patch "
@@ -404,7 +404,7 @@ llvm::Error Grafter::replaceMetadata() {
             bySymbol.lookup(MetadataNode(entry)[".symbol"].string()))
       entry = *replacement;
   // Code has the numbers of its formats built in.
-  auto formats = [](const Program &one) {
+  auto formats = [](const MovableCode &one) {
     std::set<StringRef> strings;
     for (MetadataNode format :
          MetadataNode(one.metadata->getRoot())["amdhsa.printf"].elements())
@@ -417,7 +417,7 @@ llvm::Error Grafter::replaceMetadata() {
   return llvm::Error::success();
 }
 
-llvm::Error graftKernels(Program &program, const Program &edited) {
+llvm::Error graftKernels(MovableCode &program, const MovableCode &edited) {
   Grafter grafter(program, edited);
   KILN_TRY(grafter.matchKernels());
   KILN_TRY(grafter.matchVariables());
@@ -430,4 +430,4 @@ llvm::Error graftKernels(Program &program, const Program &edited) {
   return grafter.replaceMetadata();
 }
 
-} // namespace kiln::disassembly
+} // namespace kiln::rewrite

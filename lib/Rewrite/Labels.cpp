@@ -4,7 +4,7 @@
 
 using llvm::StringRef;
 
-namespace kiln::disassembly {
+namespace kiln::rewrite {
 
 static bool isIdentifier(StringRef name) {
   return !name.empty() && (llvm::isAlpha(name[0]) || name[0] == '_') &&
@@ -48,7 +48,7 @@ std::string Labels::claim(const std::string &wanted) {
   return name;
 }
 
-Labels::Labels(Program &program)
+Labels::Labels(MovableCode &program)
     : program(program), symbols(program.pieces.size()),
       labels(program.pieces.size()) {
   std::vector<size_t> order;
@@ -56,7 +56,7 @@ Labels::Labels(Program &program)
     llvm::append_range(order, section.pieces);
   std::vector<Symbol *> all;
   all.reserve(program.kernels.size());
-  for (Kernel &kernel : program.kernels)
+  for (KernelEntry &kernel : program.kernels)
     all.push_back(&kernel.symbol);
   for (size_t piece : order)
     for (Symbol &symbol : program.pieces[piece].symbols)
@@ -82,7 +82,7 @@ Labels::Labels(Program &program)
       if (reference.pc)
         want({piece, static_cast<int64_t>(reference.pc)});
     }
-  for (const Kernel &kernel : program.kernels)
+  for (const KernelEntry &kernel : program.kernels)
     want(kernel.entry);
   std::array<unsigned, 2> counts = {};
   for (size_t piece : order)
@@ -176,4 +176,4 @@ std::string Labels::expression(size_t piece, const Reference &reference) const {
   return plus(base, addend) + "-" + pc;
 }
 
-} // namespace kiln::disassembly
+} // namespace kiln::rewrite

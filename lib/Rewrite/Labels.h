@@ -1,10 +1,10 @@
 #pragma once
 
-#include "Rewrite/Program.h"
+#include "Rewrite/MovableCode.h"
 
 #include "llvm/ADT/StringSet.h"
 
-namespace kiln::disassembly {
+namespace kiln::rewrite {
 
 /// `name`, in quotes if the assembler needs them.
 std::string quoted(llvm::StringRef name);
@@ -13,7 +13,7 @@ std::string quoted(llvm::StringRef name);
 class Labels {
 public:
   /// Renames the local symbols of `program` that share a name.
-  explicit Labels(Program &program);
+  explicit Labels(MovableCode &program);
 
   /// What stands for the field of `reference`, which is in `piece`.
   std::string expression(size_t piece, const Reference &reference) const;
@@ -31,11 +31,11 @@ private:
   bool pointsByName(const Reference &reference) const;
   uint64_t clamp(Place place) const;
 
-  const Program &program;
+  const MovableCode &program;
   llvm::StringSet<> taken;
   /// By piece and offset.
   std::vector<std::map<uint64_t, const Symbol *>> symbols;
   std::vector<std::map<uint64_t, std::string>> labels;
 };
 
-} // namespace kiln::disassembly
+} // namespace kiln::rewrite

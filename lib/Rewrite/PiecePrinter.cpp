@@ -9,7 +9,7 @@ using llvm::StringRef;
 using llvm::support::endian::read32le;
 using namespace llvm::ELF;
 
-namespace kiln::disassembly {
+namespace kiln::rewrite {
 
 std::string declarationOf(const Symbol &symbol) {
   std::string name = quoted(symbol.name);
@@ -80,14 +80,14 @@ namespace {
 
 class PiecePrinter {
 public:
-  PiecePrinter(std::string &out, const Program &program, size_t index,
+  PiecePrinter(std::string &out, const MovableCode &program, size_t index,
                const Labels &labels)
       : out(out), piece(program.pieces[index]), index(index), labels(labels) {}
 
   void addSymbols();
   void addPointers();
   void printHeading();
-  void printCode(llvm::ArrayRef<const Instruction *> code);
+  void printCode(llvm::ArrayRef<const SpelledInstruction *> code);
   /// Prints data up to `end`, and what is inserted before it.
   void printDataUpTo(uint64_t end);
   void printInserts(uint64_t limit);
@@ -95,8 +95,8 @@ public:
   std::map<uint64_t, Insert> inserts;
 
 private:
-  void printInstruction(const Instruction &instruction);
-  void printReference(const Instruction &instruction,
+  void printInstruction(const SpelledInstruction &instruction);
+  void printReference(const SpelledInstruction &instruction,
                       const Reference &reference);
   uint64_t nextInsert() const {
     return inserts.empty() ? UINT64_MAX : inserts.begin()->first;
@@ -198,7 +198,7 @@ void PiecePrinter::printDataUpTo(uint64_t end) {
   }
 }
 
-void PiecePrinter::printReference(const Instruction &instruction,
+void PiecePrinter::printReference(const SpelledInstruction &instruction,
                                   const Reference &reference) {
   std::string operand = labels.expression(index, reference);
   StringRef start = instruction.text;
@@ -215,7 +215,7 @@ void PiecePrinter::printReference(const Instruction &instruction,
   }
 }
 
-void PiecePrinter::printInstruction(const Instruction &instruction) {
+void PiecePrinter::printInstruction(const SpelledInstruction &instruction) {
   if (instruction.reencodes) {
     out.append("\t").append(instruction.text).append("\n");
     return;
@@ -238,11 +238,11 @@ void PiecePrinter::printGapBeforeSecondEntry() {
   offset = piece.secondEntry;
 }
 
-void PiecePrinter::printCode(llvm::ArrayRef<const Instruction *> code) {
+void PiecePrinter::printCode(llvm::ArrayRef<const SpelledInstruction *> code) {
   auto reference = piece.references.begin();
   bool needsGap = piece.secondEntry && piece.secondEntry < piece.size;
   uint64_t end = 0;
-  for (const Instruction *instruction : code) {
+  for (const SpelledInstruction *instruction : code) {
     end += instruction->size;
     if (needsGap && offset && nextInsert() >= piece.secondEntry &&
         (offset == piece.secondEntry ||
@@ -268,8 +268,9 @@ void PiecePrinter::printCode(llvm::ArrayRef<const Instruction *> code) {
   }
 }
 
-void printPiece(std::string &out, const Program &program, size_t index,
-                const Labels &labels, llvm::ArrayRef<const Instruction *> code,
+void printPiece(std::string &out, const MovableCode &program, size_t index,
+                const Labels &labels,
+                llvm::ArrayRef<const SpelledInstruction *> code,
                 const std::map<uint64_t, Insert> &descriptors) {
   const Piece &piece = program.pieces[index];
   PiecePrinter printer(out, program, index, labels);
@@ -287,4 +288,4 @@ void printPiece(std::string &out, const Program &program, size_t index,
   printData(out, piece.padding);
 }
 
-} // namespace kiln::disassembly
+} // namespace kiln::rewrite

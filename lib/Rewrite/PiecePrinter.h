@@ -2,7 +2,7 @@
 
 #include "Rewrite/Labels.h"
 
-namespace kiln::disassembly {
+namespace kiln::rewrite {
 
 /// The directives that give a symbol its binding, visibility and type.
 std::string declarationOf(const Symbol &symbol);
@@ -18,8 +18,9 @@ struct Insert {
 };
 
 /// Appends a piece, with its symbols and labels. `code` are its instructions.
-void printPiece(std::string &out, const Program &program, size_t piece,
-                const Labels &labels, llvm::ArrayRef<const Instruction *> code,
+void printPiece(std::string &out, const MovableCode &program, size_t piece,
+                const Labels &labels,
+                llvm::ArrayRef<const SpelledInstruction *> code,
                 const std::map<uint64_t, Insert> &descriptors);
 
-} // namespace kiln::disassembly
+} // namespace kiln::rewrite

@@ -11,19 +11,19 @@ using llvm::StringRef;
 using llvm::msgpack::DocNode;
 using namespace llvm::ELF;
 
-namespace kiln::disassembly {
+namespace kiln::rewrite {
 namespace {
 
 class ProgramPrinter {
 public:
-  ProgramPrinter(Program &program, Decoders &decoders)
-      : program(program), decoders(decoders), labels(program),
+  ProgramPrinter(MovableCode &program, InstructionPools &pools)
+      : program(program), pools(pools), labels(program),
         code(program.pieces.size()), used(program.pieces.size()),
         descriptors(program.pieces.size()),
         waveSize(program.kernels.empty()
                      ? program.target.amd->family.waveSize
                      : program.pieces[program.kernels[0].entry.piece].waveSize),
-        assembler(decoders[waveSize].assembler()) {}
+        assembler(pools[waveSize].assembler()) {}
 
   void decode();
   void spellKernels();
@@ -37,14 +37,15 @@ public:
 
 private:
   void countRegisters(size_t piece);
-  std::optional<DescriptorText>
-  spellBlock(const Kernel &kernel, DescriptorSpeller &speller, unsigned sgprs);
+  std::optional<DescriptorText> spellBlock(const KernelEntry &kernel,
+                                           DescriptorSpeller &speller,
+                                           unsigned sgprs);
 
-  Program &program;
-  Decoders &decoders;
+  MovableCode &program;
+  InstructionPools &pools;
   Labels labels;
   // By piece.
-  std::vector<std::vector<const Instruction *>> code;
+  std::vector<std::vector<const SpelledInstruction *>> code;
   std::vector<RegisterCounts> used;
   std::vector<std::map<uint64_t, Insert>> descriptors;
   /// The assembler has one for the whole file.
@@ -62,12 +63,12 @@ void ProgramPrinter::decode() {
       const Piece &piece = program.pieces[index];
       if (!piece.isCode)
         continue;
-      Decoder &decoder = decoders[piece.waveSize];
+      InstructionPool &pool = pools[piece.waveSize];
       for (StringRef rest = piece.bytes; rest.size() >= 4;
            rest = rest.drop_front(code[index].back()->size))
-        code[index].push_back(&decoder.decodeForText(rest));
+        code[index].push_back(&pool.decodeForText(rest));
     }
-  decoders.spellAll(waveSize);
+  pools.spellAll(waveSize);
   for (size_t index = 0; index < code.size(); ++index)
     countRegisters(index);
 }
@@ -82,20 +83,20 @@ void ProgramPrinter::countRegisters(size_t piece) {
     marks.insert({symbol.value, symbol.value + symbol.size});
   auto mark = marks.begin();
   uint64_t offset = 0;
-  for (const Instruction *instruction : code[piece]) {
+  for (const SpelledInstruction *instruction : code[piece]) {
     while (*mark <= offset)
       ++mark;
     offset += instruction->size;
     if (instruction->reencodes && *mark >= offset)
-      used[piece].add(instruction->registers);
+      used[piece].add(instruction->counts());
   }
 }
 
 /// A block gives the descriptor the binding and visibility of the kernel's
 /// symbol, and then makes that symbol protected if it had none.
 std::optional<DescriptorText>
-ProgramPrinter::spellBlock(const Kernel &kernel, DescriptorSpeller &speller,
-                           unsigned sgprs) {
+ProgramPrinter::spellBlock(const KernelEntry &kernel,
+                           DescriptorSpeller &speller, unsigned sgprs) {
   Piece &piece = program.pieces[kernel.entry.piece];
   auto symbol = llvm::find_if(piece.symbols, [&](const Symbol &one) {
     return one.name + ".kd" == kernel.symbol.name && one.value == 0 &&
@@ -113,7 +114,7 @@ void ProgramPrinter::spellKernels() {
   constexpr unsigned mostSpecialSgprs = 6;
   llvm::StringMap<MetadataNode> entries = kernelEntries(*program.metadata);
   DescriptorSpeller speller(program.target, assembler);
-  for (const Kernel &kernel : program.kernels) {
+  for (const KernelEntry &kernel : program.kernels) {
     MetadataNode metadata = entries.lookup(kernel.symbol.name);
     uint64_t stated = metadata[".sgpr_count"].integer().value_or(0);
     unsigned sgprs = used[kernel.entry.piece][Sgprs];
@@ -260,8 +261,8 @@ void ProgramPrinter::printOrigin() {
          origin.toAssembly();
 }
 
-std::string printProgram(Program &program, Decoders &decoders) {
-  ProgramPrinter printer(program, decoders);
+std::string printProgram(MovableCode &program, InstructionPools &pools) {
+  ProgramPrinter printer(program, pools);
   printer.decode();
   printer.spellKernels();
   printer.printHeader();
@@ -276,4 +277,4 @@ std::string printProgram(Program &program, Decoders &decoders) {
   return std::move(printer.out);
 }
 
-} // namespace kiln::disassembly
+} // namespace kiln::rewrite

@@ -1,10 +1,10 @@
 #pragma once
 
-#include "Rewrite/Program.h"
+#include "Rewrite/MovableCode.h"
 
-namespace kiln::disassembly {
+namespace kiln::rewrite {
 
 /// Assembly that builds `program` again.
-std::string printProgram(Program &program, Decoders &decoders);
+std::string printProgram(MovableCode &program, InstructionPools &pools);
 
-} // namespace kiln::disassembly
+} // namespace kiln::rewrite

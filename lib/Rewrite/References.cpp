@@ -1,12 +1,12 @@
 // Finds what in a function depends on where things are: branches, and
 // addresses made of s_getpc_b64 and a distance.
 
-#include "Rewrite/Program.h"
+#include "Rewrite/MovableCode.h"
 
 using llvm::StringRef;
 using namespace llvm::support::endian;
 
-namespace kiln::disassembly {
+namespace kiln::rewrite {
 namespace {
 
 /// The fields of a scalar ALU instruction, which no generation has moved.
@@ -44,14 +44,14 @@ struct ScalarOperands {
 
 class Finder {
 public:
-  Finder(const Program &program, size_t index, Decoder &decoder)
+  Finder(const MovableCode &program, size_t index, InstructionPool &pool)
       : program(program), piece(program.pieces[index]), index(index),
-        decoder(decoder), code(piece.bytes) {}
+        pool(pool), code(piece.bytes) {}
 
   /// Each returns whether it found a symbolic form.
   bool followBranch(uint64_t offset);
   bool followLongBranch(uint64_t offset, uint64_t size);
-  bool followGetPc(uint64_t offset, llvm::MCRegister pair);
+  bool followGetPc(uint64_t offset, const Instruction &getPc);
 
   std::map<uint64_t, Reference> found;
   /// The literals and branch distances among them, as offset and size.
@@ -63,14 +63,14 @@ private:
     Instruction::Kind kind;
     ScalarOperands operands;
   };
-  std::optional<Step> nextWrite(uint64_t offset, llvm::MCRegister pair);
+  std::optional<Step> nextWrite(uint64_t offset, const isa::Registers &pair);
   std::optional<Place> locate(uint64_t pc, int64_t distance) const;
   void addLiteral(const Step &step, const Reference &reference);
 
-  const Program &program;
+  const MovableCode &program;
   const Piece &piece;
   size_t index;
-  Decoder &decoder;
+  InstructionPool &pool;
   StringRef code;
 };
 
@@ -117,28 +117,33 @@ bool Finder::followLongBranch(uint64_t offset, uint64_t size) {
 
 /// The next instruction that changes `pair`, if control comes straight to it.
 std::optional<Finder::Step> Finder::nextWrite(uint64_t offset,
-                                              llvm::MCRegister pair) {
+                                              const isa::Registers &pair) {
   // Bounds the time for a file that is nothing but s_getpc_b64.
   constexpr uint64_t reach = 4096;
   uint64_t limit = std::min<uint64_t>(code.size(), offset + reach);
   while (offset + 4 <= limit) {
-    const Instruction &next = decoder.decode(code.substr(offset));
+    const Instruction &next = pool.decode(code.substr(offset));
     if (llvm::is_contained({Instruction::Unknown, Instruction::Branch,
-                            Instruction::Jump, Instruction::AddToPc},
+                            Instruction::Jump, Instruction::End,
+                            Instruction::AddToPc},
                            next.kind))
       break;
     ScalarOperands operands(code.substr(offset, next.size));
     // gfx12 has to extend the sign of the 48-bit address first.
     bool keepsAddress = next.kind == Instruction::SignExtend &&
                         operands.updates(operands.first | 1);
-    if (decoder.overwrites(next, pair) && !keepsAddress)
+    if (next.touches(Use::Write, pair) && !keepsAddress)
       return Step{offset, next.kind, operands};
     offset += next.size;
   }
   return std::nullopt;
 }
 
-bool Finder::followGetPc(uint64_t offset, llvm::MCRegister pair) {
+bool Finder::followGetPc(uint64_t offset, const Instruction &getPc) {
+  std::optional<isa::Registers> result = getPc.first(Use::Write);
+  if (!result)
+    return false;
+  const isa::Registers &pair = *result;
   uint64_t pc = offset + 4;
   unsigned reg = ScalarOperands(code.substr(offset, 4)).destination;
   std::optional<Step> low = nextWrite(pc, pair);
@@ -176,20 +181,19 @@ bool Finder::followGetPc(uint64_t offset, llvm::MCRegister pair) {
   return true;
 }
 
-void findReferences(Program &program, size_t index, Decoder &decoder) {
+void findReferences(MovableCode &program, size_t index, InstructionPool &pool) {
   Piece &piece = program.pieces[index];
-  Finder finder(program, index, decoder);
+  Finder finder(program, index, pool);
   StringRef code = piece.bytes;
   for (uint64_t offset = 0; offset + 4 <= code.size();) {
-    const Instruction &instruction = decoder.decode(code.substr(offset));
+    const Instruction &instruction = pool.decode(code.substr(offset));
     if (instruction.kind == Instruction::Branch)
       piece.hidesAddresses |= !finder.followBranch(offset);
     else if (instruction.kind == Instruction::AddToPc)
       piece.hidesAddresses |=
           !finder.followLongBranch(offset, instruction.size);
     else if (instruction.kind == Instruction::GetPc)
-      piece.hidesAddresses |=
-          !finder.followGetPc(offset, instruction.written[0]);
+      piece.hidesAddresses |= !finder.followGetPc(offset, instruction);
     else if (instruction.kind == Instruction::Unknown &&
              read32le(code.data() + offset) != 0)
       piece.undecodedWords += instruction.size / 4;
@@ -200,4 +204,4 @@ void findReferences(Program &program, size_t index, Decoder &decoder) {
     std::fill_n(&piece.bytes[offset], size, 0);
 }
 
-} // namespace kiln::disassembly
+} // namespace kiln::rewrite

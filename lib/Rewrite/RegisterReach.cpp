@@ -7,7 +7,7 @@
 
 #include "Rewrite/RegisterReach.h"
 
-namespace kiln::disassembly {
+namespace kiln::rewrite {
 
 void Usage::add(const Usage &other) {
   for (RegisterFile file : {Vgprs, Agprs, Sgprs})
@@ -16,6 +16,35 @@ void Usage::add(const Usage &other) {
       places[file] = other.places[file];
     }
   topSgprs = std::max(topSgprs, other.topSgprs);
+}
+
+static unsigned topSgprsOf(const Instruction &instruction) {
+  unsigned count = 0;
+  for (const auto &[registers, access, isImplicit] : instruction.uses)
+    if (registers.is(isa::sgpr::vcc))
+      count = std::max(count, 2U);
+    else if (registers.is(isa::sgpr::xnackMask))
+      count = std::max(count, 4U);
+    // Flat instructions imply it whether or not they touch the stack.
+    else if (registers.is(isa::sgpr::flatScratch) && !isImplicit)
+      count = 6;
+  return count;
+}
+
+/// A number that stands for the SGPR, or the lane of a VGPR, that `instruction`
+/// reads or writes first.
+static std::optional<uint16_t> holderOf(const Instruction &instruction,
+                                        Use::Access access) {
+  constexpr unsigned lanes = 64;
+  std::optional<isa::Registers> registers = instruction.first(access);
+  if (registers && registers->file == Sgprs && !registers->isSpecial())
+    return registers->first;
+  auto laneKind =
+      access == Use::Read ? Instruction::ReadLane : Instruction::WriteLane;
+  if (registers && instruction.kind == laneKind && instruction.immediate)
+    return isa::sgpr::end + (registers->first * lanes) +
+           (*instruction.immediate & (lanes - 1));
+  return std::nullopt;
 }
 
 /// Other data may have changed by the time that it is read.
@@ -31,39 +60,45 @@ void RegisterReach::step(Path path, Summary &summary,
                          std::vector<Path> &pending) {
   auto &[place, held] = path;
   const Piece &piece = program.pieces[place.piece];
-  Decoder &decoder = decoders[piece.waveSize];
+  InstructionPool &pool = pools[piece.waveSize];
   const Instruction &next =
-      decoder.decode(llvm::StringRef(piece.bytes).substr(place.offset));
-  summary.usage.add({next.registers, {place, place, place}, next.topSgprs});
+      pool.decode(llvm::StringRef(piece.bytes).substr(place.offset));
+  summary.usage.add({next.counts(), {place, place, place}, topSgprsOf(next)});
 
+  bool calls = next.callsThroughRegisters();
+  bool loads = next.kind == Instruction::ScalarLoad;
+  bool copies = llvm::is_contained(
+      {Instruction::ScalarMove, Instruction::ReadLane, Instruction::WriteLane},
+      next.kind);
+  std::optional<uint16_t> source =
+      calls || loads || copies ? holderOf(next, Use::Read) : std::nullopt;
+  std::optional<uint16_t> destination = holderOf(next, Use::Write);
   std::optional<Place> address;
-  if (auto from = next.source ? held.find(*next.source) : held.end();
-      from != held.end())
-    address =
-        next.loads ? loadFrom(from->second.address) : from->second.address;
+  if (auto from = source ? held.find(*source) : held.end(); from != held.end())
+    address = loads ? loadFrom(from->second.address) : from->second.address;
   if (auto reference = piece.references.find(place.offset);
       reference != piece.references.end() &&
       reference->second.kind != Reference::High)
     address = reference->second.target;
   std::erase_if(held, [&](const auto &entry) {
-    return entry.first == next.destination ||
-           (entry.second.reg && decoder.overwrites(next, entry.second.reg));
+    return entry.first == destination ||
+           (entry.second.registers &&
+            next.touches(Use::Write, *entry.second.registers));
   });
 
-  bool jumps = next.calls || next.kind == Instruction::Branch ||
+  bool jumps = calls || next.kind == Instruction::Branch ||
                next.kind == Instruction::AddToPc;
   bool isOfCode = address && isCode(*address);
-  summary.callsThroughPointer |= next.calls && !isOfCode;
+  summary.callsThroughPointer |= calls && !isOfCode;
   if (jumps && isOfCode)
     pending.push_back({*address, held});
   if (!jumps && isOfCode && address->piece != place.piece)
     summary.addressed.insert(*address);
   // A lane outlasts writes to its VGPR: to other lanes, or from the stack.
-  if (!jumps && address && next.destination)
-    held[*next.destination] = {*address,
-                               *next.destination >= Instruction::firstLane
-                                   ? llvm::MCRegister()
-                                   : next.written[0]};
+  if (!jumps && address && destination)
+    held[*destination] = {*address, next.kind == Instruction::WriteLane
+                                        ? std::nullopt
+                                        : next.first(Use::Write)};
   place.offset += next.size;
   if (next.fallsThrough)
     pending.push_back(std::move(path));
@@ -91,7 +126,7 @@ const RegisterReach::Summary &RegisterReach::summaryOf(Place entry) {
   return summary;
 }
 
-Usage RegisterReach::of(const Kernel &kernel, bool throughPointers) {
+Usage RegisterReach::of(const KernelEntry &kernel, bool throughPointers) {
   const Piece &own = program.pieces[kernel.entry.piece];
   std::vector<Place> pending = {
       kernel.entry,
@@ -124,4 +159,4 @@ Usage RegisterReach::of(const Kernel &kernel, bool throughPointers) {
   return usage;
 }
 
-} // namespace kiln::disassembly
+} // namespace kiln::rewrite

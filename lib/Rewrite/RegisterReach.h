@@ -1,15 +1,16 @@
 // The registers that a kernel can come to use, its callees' included.
 #pragma once
 
-#include "Rewrite/Program.h"
+#include "Rewrite/MovableCode.h"
 
-namespace kiln::disassembly {
+namespace kiln::rewrite {
 
 struct Usage {
   RegisterCounts counts = {};
   /// The instruction that reaches furthest into each register file.
   std::array<Place, RegisterFileCount> places;
-  /// As `Instruction::topSgprs`.
+  /// Up to gfx9, VCC and the like are the highest of a wave's SGPRs. This many
+  /// of those are used.
   unsigned topSgprs = 0;
 
   void add(const Usage &other);
@@ -17,12 +18,12 @@ struct Usage {
 
 class RegisterReach {
 public:
-  RegisterReach(const Program &program, Decoders &decoders)
-      : program(program), decoders(decoders) {}
+  RegisterReach(const MovableCode &program, InstructionPools &pools)
+      : program(program), pools(pools) {}
 
   /// With `throughPointers`, a call whose target is not known counts as one of
   /// each function whose address is in data, or is taken by the caller.
-  Usage of(const Kernel &kernel, bool throughPointers);
+  Usage of(const KernelEntry &kernel, bool throughPointers);
 
 private:
   struct Summary {
@@ -34,9 +35,11 @@ private:
   /// An address in a register.
   struct Held {
     Place address;
-    llvm::MCRegister reg;
+    /// A write to any of these loses it.
+    std::optional<isa::Registers> registers;
   };
-  /// A place in the code, and the addresses that are held on a way there.
+  /// A place in the code, and the addresses that are held on a way there, by
+  /// the number of an SGPR or of a VGPR's lane.
   struct Path {
     Place place;
     std::map<uint16_t, Held> held;
@@ -47,9 +50,9 @@ private:
   std::optional<Place> loadFrom(Place address) const;
   bool isCode(Place place) const { return program.pieces[place.piece].isCode; }
 
-  const Program &program;
-  Decoders &decoders;
+  const MovableCode &program;
+  InstructionPools &pools;
   std::map<Place, Summary> summaries;
 };
 
-} // namespace kiln::disassembly
+} // namespace kiln::rewrite

@@ -1,18 +1,18 @@
-#include "Rewrite/Program.h"
+#include "Rewrite/MovableCode.h"
 
 #include "llvm/ADT/StringSet.h"
 
 using llvm::StringRef;
 
-namespace kiln::disassembly {
+namespace kiln::rewrite {
 
 /// The pieces that the kernels in `names` need. A kernel whose code or
 /// descriptor they refer to joins `names`.
-static std::set<size_t> neededPieces(const Program &program,
+static std::set<size_t> neededPieces(const MovableCode &program,
                                      llvm::StringSet<> &names) {
   while (true) {
     std::vector<size_t> roots;
-    for (const Kernel &kernel : program.kernels)
+    for (const KernelEntry &kernel : program.kernels)
       if (names.contains(kernel.name))
         roots.push_back(kernel.entry.piece);
     std::set<size_t> needed = program.reachableFrom(roots);
@@ -22,7 +22,7 @@ static std::set<size_t> neededPieces(const Program &program,
         if (reference.kind == Reference::Pointer && reference.target)
           targets.insert(*reference.target);
     size_t count = names.size();
-    for (const Kernel &kernel : program.kernels)
+    for (const KernelEntry &kernel : program.kernels)
       if (needed.contains(kernel.entry.piece) || targets.contains(kernel.place))
         names.insert(kernel.name);
     if (names.size() == count)
@@ -31,9 +31,9 @@ static std::set<size_t> neededPieces(const Program &program,
 }
 
 /// Leaves only descriptors in the pieces whose data is not `needed`.
-static void packDescriptors(Program &program, std::set<size_t> &needed) {
+static void packDescriptors(MovableCode &program, std::set<size_t> &needed) {
   std::set<size_t> emptied;
-  for (Kernel &kernel : program.kernels) {
+  for (KernelEntry &kernel : program.kernels) {
     size_t index = kernel.place.piece;
     Piece &piece = program.pieces[index];
     if (needed.insert(index).second) {
@@ -49,11 +49,11 @@ static void packDescriptors(Program &program, std::set<size_t> &needed) {
   }
 }
 
-void keepKernels(Program &program, llvm::ArrayRef<std::string> wanted) {
+void keepKernels(MovableCode &program, llvm::ArrayRef<std::string> wanted) {
   llvm::StringSet<> names;
   names.insert_range(wanted);
   std::set<size_t> needed = neededPieces(program, names);
-  if (!std::erase_if(program.kernels, [&](const Kernel &kernel) {
+  if (!std::erase_if(program.kernels, [&](const KernelEntry &kernel) {
         return !names.contains(kernel.name);
       }))
     return;
@@ -87,4 +87,4 @@ void keepKernels(Program &program, llvm::ArrayRef<std::string> wanted) {
   }
 }
 
-} // namespace kiln::disassembly
+} // namespace kiln::rewrite

@@ -16,7 +16,7 @@
 
 using llvm::StringRef;
 
-namespace kiln::disassembly {
+namespace kiln::rewrite {
 
 static std::string featuresOf(const Target &target, unsigned waveSize) {
   std::vector<std::string> features = target.llvmFeatures();
@@ -139,4 +139,4 @@ std::optional<std::string> TrialAssembler::assemble(StringRef source,
   return found ? std::optional(found->bytes.str()) : std::nullopt;
 }
 
-} // namespace kiln::disassembly
+} // namespace kiln::rewrite

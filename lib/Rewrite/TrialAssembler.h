@@ -4,11 +4,11 @@
 
 #include "llvm/MC/MCContext.h"
 
-namespace kiln::disassembly {
+namespace kiln::rewrite {
 
 /// An assembler that says nothing, with which the disassembler tries out its
 /// own text.
-class TrialAssembler : public ChipTables {
+class TrialAssembler : public isa::ChipTables {
 public:
   TrialAssembler(const Target &target, unsigned waveSize, unsigned version);
 
@@ -27,4 +27,4 @@ private:
   unsigned codeObjectVersion;
 };
 
-} // namespace kiln::disassembly
+} // namespace kiln::rewrite

@@ -14,18 +14,18 @@ constexpr size_t gapBytes = 64 << 10;
 
 class EmulatedGpu::Image final : public LoadedImage {
 public:
-  Image(EmulatedGpu &gpu, std::unique_ptr<emulator::Program> program)
-      : gpu(gpu), program(std::move(program)) {}
+  Image(EmulatedGpu &gpu, std::unique_ptr<emulator::Executable> executable)
+      : gpu(gpu), executable(std::move(executable)) {}
   ~Image() override {
     std::scoped_lock lock(gpu.busy);
     for (Address start : variables)
       gpu.regions.erase(start);
-    program.reset();
+    executable.reset();
   }
 
   std::optional<Span> findVariable(const std::string &name) override {
     std::scoped_lock lock(gpu.busy);
-    std::optional<emulator::Region> found = program->findVariable(name);
+    std::optional<emulator::Region> found = executable->findVariable(name);
     if (!found)
       return std::nullopt;
     Span span{addressOf(found->start), found->size};
@@ -39,40 +39,45 @@ public:
                      llvm::StringRef arguments,
                      const std::atomic<bool> &cancelled) override {
     std::scoped_lock lock(gpu.busy);
-    std::string fault =
-        program->launch({.kernel = kernel.name(),
-                         .grid = shape.grid,
-                         .block = shape.block,
-                         .dynamicSharedBytes = shape.dynamicSharedBytes,
-                         .arguments = arguments,
-                         .threads = gpu.threads,
-                         .timeoutSeconds = gpu.timeoutSeconds,
-                         .cancelled = &cancelled});
-    return fault.empty() ? llvm::Error::success() : fail("{0}", fault);
+    emulator::LaunchReport report =
+        executable->launch({.kernel = kernel.name(),
+                            .grid = shape.grid,
+                            .block = shape.block,
+                            .dynamicSharedBytes = shape.dynamicSharedBytes,
+                            .arguments = arguments,
+                            .threads = gpu.threads,
+                            .timeoutSeconds = gpu.timeoutSeconds,
+                            .cancelled = &cancelled});
+    std::string problem = report.findings.empty()
+                              ? report.refusal
+                              : report.findings.back().describe();
+    if (problem.empty())
+      return llvm::Error::success();
+    return fail("{0}",
+                printable(text("kernel '{0}': {1}", kernel.name(), problem)));
   }
 
 private:
   EmulatedGpu &gpu;
-  std::unique_ptr<emulator::Program> program;
+  std::unique_ptr<emulator::Executable> executable;
   std::vector<Address> variables;
 };
 
 llvm::Expected<std::unique_ptr<EmulatedGpu>>
 EmulatedGpu::open(const Target &target, const Options &options) {
-
   if (!target.amd)
     return fail("the emulator runs AMD code only, and {0} is an NVIDIA chip",
                 target.id());
   KILN_ASSIGN(auto library,
               SharedLibrary::open({helperPath(emulator::moduleFile)}));
-  auto *openMachine =
+  auto *openGpu =
       reinterpret_cast<emulator::Open *>(library.find(emulator::openSymbol));
-  if (!openMachine)
+  if (!openGpu)
     return failIn(helperPath(emulator::moduleFile), "this is not the emulator");
   std::unique_ptr<EmulatedGpu> gpu(new EmulatedGpu);
   std::string problem;
-  gpu->machine.reset(openMachine(target.id().c_str(), problem));
-  if (!gpu->machine)
+  gpu->emulated.reset(openGpu(target.id().c_str(), problem));
+  if (!gpu->emulated)
     return fail("{0}", problem);
   gpu->target = target;
 
@@ -90,11 +95,11 @@ EmulatedGpu::~EmulatedGpu() {
 llvm::Expected<std::unique_ptr<LoadedImage>>
 EmulatedGpu::load(const Blob &binary) {
   std::string problem;
-  std::unique_ptr<emulator::Program> program =
-      machine->load(binary.str(), problem);
-  if (!program)
+  std::unique_ptr<emulator::Executable> executable =
+      emulated->load(binary.str(), problem);
+  if (!executable)
     return fail("{0}", problem);
-  return std::make_unique<Image>(*this, std::move(program));
+  return std::make_unique<Image>(*this, std::move(executable));
 }
 
 llvm::Expected<Address> EmulatedGpu::allocate(size_t size) {
@@ -105,7 +110,7 @@ llvm::Expected<Address> EmulatedGpu::allocate(size_t size) {
     return fail("cannot allocate {0}: {1}", humanSize(size), lastError());
   std::scoped_lock lock(busy);
   regions[addressOf(start)] = {size, Origin::Allocated};
-  machine->map({start, size});
+  emulated->map({start, size});
   return addressOf(start);
 }
 
@@ -116,7 +121,7 @@ llvm::Error EmulatedGpu::remove(Address start, Origin origin) {
     return fail("{0:x} is not the start of {1}", start,
                 origin == Origin::Shared ? "registered memory"
                                          : "a live allocation");
-  machine->unmap(pointerTo(start));
+  emulated->unmap(pointerTo(start));
   if (origin == Origin::Allocated)
     ::munmap(pointerTo(start), found->second.size + gapBytes);
   regions.erase(found);
@@ -135,7 +140,7 @@ llvm::Error EmulatedGpu::share(Span memory) {
     return fail("the device already has memory in the {0} at {1:x}",
                 countOf(memory.size, "byte"), memory.start);
   regions[memory.start] = {memory.size, Origin::Shared};
-  machine->map({pointerTo(memory.start), memory.size});
+  emulated->map({pointerTo(memory.start), memory.size});
   return llvm::Error::success();
 }
 

@@ -43,7 +43,7 @@ private:
   EmulatedGpu() = default;
   llvm::Error remove(Address start, Origin origin);
 
-  std::unique_ptr<emulator::Machine> machine;
+  std::unique_ptr<emulator::Gpu> emulated;
   unsigned threads = 1;
   double timeoutSeconds = 0;
   /// Held during a launch, so that no memory goes away under it.

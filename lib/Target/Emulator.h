@@ -1,14 +1,13 @@
 // The boundary between the runtime and the AMDGCN emulator, a module of the
 // same build that is opened with `dlopen`. Each side has its own copy of LLVM,
-// so no LLVM type crosses it: a failure is a message, and "" is success.
+// so no LLVM type crosses it.
 #pragma once
 
-#include <array>
+#include "Target/LaunchReport.h"
+
 #include <atomic>
-#include <cstdint>
 #include <memory>
 #include <optional>
-#include <string>
 #include <string_view>
 
 namespace kiln::emulator {
@@ -30,6 +29,8 @@ struct Launch {
   /// 0 for no limit.
   double timeoutSeconds = 0;
   const std::atomic<bool> *cancelled = nullptr;
+  /// Whether to count what runs.
+  bool counts = false;
 };
 
 struct Region {
@@ -37,31 +38,31 @@ struct Region {
   size_t size = 0;
 };
 
-/// A loaded code object. It must not outlive its machine.
-class Program {
+/// A loaded code object. It must not outlive its GPU.
+class Executable {
 public:
-  virtual ~Program() = default;
+  virtual ~Executable() = default;
   virtual std::optional<Region> findVariable(std::string_view name) = 0;
   /// Returns when the kernel has ended, or at its first fault.
-  [[nodiscard]] virtual std::string launch(const Launch &launch) = 0;
+  [[nodiscard]] virtual LaunchReport launch(const Launch &launch) = 0;
 };
 
 /// One emulated GPU. Thread-safe. Device addresses are host addresses, and a
-/// kernel may touch only mapped regions and its program's own data.
-class Machine {
+/// kernel may touch only mapped regions and its code object's own data.
+class Gpu {
 public:
-  virtual ~Machine() = default;
+  virtual ~Gpu() = default;
   virtual void map(Region region) = 0;
   virtual void unmap(void *start) = 0;
   /// Copies `codeObject`, which the caller has checked to fit the target.
   /// Null, with `problem` set, on failure.
-  virtual std::unique_ptr<Program> load(std::string_view codeObject,
-                                        std::string &problem) = 0;
+  virtual std::unique_ptr<Executable> load(std::string_view codeObject,
+                                           std::string &problem) = 0;
 };
 
 /// The module's one export. `target` is a target ID. The caller owns the
 /// result, which is null, with `problem` set, for a chip that is not covered.
-using Open = Machine *(const char *target, std::string &problem);
+using Open = Gpu *(const char *target, std::string &problem);
 constexpr const char *openSymbol = "kilnOpenEmulator";
 
 } // namespace kiln::emulator

@@ -1,7 +1,7 @@
 #include "UsersLlvm/ClangAssembler.h"
 
 #include "Codegen/Machine.h"
-#include "Rewrite/Decoder.h"
+#include "Rewrite/InstructionPool.h"
 #include "UsersLlvm/RunClang.h"
 
 using llvm::StringRef;
@@ -12,9 +12,9 @@ namespace kiln {
 /// Which function a call goes to is left open.
 static llvm::Expected<std::vector<TracedInstruction>>
 traceObject(const Blob &object, const Target &target, unsigned waveSize) {
-  using disassembly::Instruction;
+  using isa::Instruction;
   KILN_ASSIGN(Elf elf, Elf::read(object.str()));
-  disassembly::Decoder decoder(target, waveSize, codeObjectVersion(elf));
+  rewrite::InstructionPool pool(target, waveSize, codeObjectVersion(elf));
   std::vector<TracedInstruction> traced;
   for (const Elf::Symbol &symbol : elf.symbols) {
     if ((symbol.entry->getType() != llvm::ELF::STT_FUNC &&
@@ -27,13 +27,12 @@ traceObject(const Blob &object, const Target &target, unsigned waveSize) {
     for (uint64_t offset = furthest;
          offset <= furthest && offset + 4 <= section.bytes.size();) {
       StringRef code = section.bytes.substr(offset);
-      const Instruction &next = decoder.decodeForText(code);
+      const Instruction &next = pool.decodeForText(code);
       traced.push_back({.section = section.name.str(),
                         .offset = offset,
                         .text = next.text,
-                        .registers = next.registers,
-                        .isCall = next.calls,
-                        .isIndirectCall = next.calls});
+                        .registers = next.counts(),
+                        .isIndirectCall = next.callsThroughRegisters()});
       offset += next.size;
       auto words =
           static_cast<int16_t>(llvm::support::endian::read16le(code.data()));

@@ -219,3 +219,22 @@ def damaged_code_objects_do_no_harm():
             except (DeviceError, KeyError, TypeError) as fault:
                 outcomes.add("faulted" if ", lane " in str(fault) else "refused")
     assert outcomes == {"ran", "faulted", "refused"}
+
+
+@case
+def a_fault_names_its_source_lines_where_the_code_has_them():
+    source = """static void put(global int *to) {
+  to[1000] = 1;
+}
+kernel void k(global int *out) {
+  put(out);
+}
+"""
+    launch = ("kiln", "run", write("k.cl", source), "k", "--grid=1", "--block=1", "i32[4]")
+    assert re.search(r"\(k\+0x\w+\), in workgroup", run(*launch, status=1).stderr)
+    said = run(*launch, "-g", status=1).stderr
+    assert re.search(r"\(k\+0x\w+, k.cl:2, inlined at k.cl:5[,)]", said), said
+    run("kiln", "compile", "k.cl", "-t", "gfx942", "-g", "-o", "k.hsaco")
+    address = re.search(r" at (0x\w+) \(k", said)[1]
+    theirs = run("llvm-symbolizer", "--obj=k.hsaco", address).stdout
+    assert re.findall(r"k\.cl:\d+", theirs) == re.findall(r"k\.cl:\d+", said)

@@ -263,3 +263,11 @@ def buffers_drop_what_is_out_of_range():
             ),
         ]
         check(chip, cases)
+
+
+@case
+def packing_to_halves_rounds_to_nearest_whatever_the_mode():
+    """The CDNA4 manual's V_CVT_PK_F16_F32. The mode here rounds towards zero."""
+    almost_two = given(1.9999, -1.9999) + mode(0, 4, 15)
+    check("gfx950", [(almost_two + "v_cvt_pk_f16_f32 v1, v2, v3", 0xC0004000)])
+    check("gfx950", [(almost_two + "v_cvt_f16_f32 v1, v2", 0x3FFF)])

@@ -12,17 +12,6 @@ namespace kiln {
 
 constexpr llvm::StringLiteral versionPrefix = "kiln disassembly ";
 
-RegisterCounts RegisterCounts::of(StringRef registerName) {
-  constexpr StringRef prefixes[RegisterFileCount] = {"VGPR", "AGPR", "SGPR"};
-  RegisterCounts counts = {};
-  for (StringRef part : llvm::split(registerName, '_'))
-    for (auto [prefix, count] : llvm::zip(prefixes, counts))
-      if (unsigned index = 0;
-          part.starts_with(prefix) && !part.substr(4).getAsInteger(10, index))
-        count = std::max(count, index + 1);
-  return counts;
-}
-
 static bool addRecord(Origin &origin, StringRef record) {
   auto [kind, rest] = record.split(' ');
   auto take = [&rest](auto &number) {

@@ -13,23 +13,11 @@
 #include "Binary/Amd/CodeObject.h"
 #include "Binary/Amd/Metadata.h"
 #include "Binary/Elf.h"
+#include "Target/RegisterCounts.h"
 
-#include <array>
 #include <map>
 
 namespace kiln {
-
-enum RegisterFile : uint8_t { Vgprs, Agprs, Sgprs, RegisterFileCount };
-
-/// One more than the highest register of each file that some code names.
-struct RegisterCounts : std::array<unsigned, RegisterFileCount> {
-  /// Takes LLVM's name, such as "VGPR7_HI16" or "SGPR4_SGPR5".
-  static RegisterCounts of(llvm::StringRef registerName);
-  void add(const RegisterCounts &other) {
-    for (RegisterFile file : {Vgprs, Agprs, Sgprs})
-      (*this)[file] = std::max((*this)[file], other[file]);
-  }
-};
 
 struct Origin {
   static constexpr unsigned version = 1;

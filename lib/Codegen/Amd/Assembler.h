@@ -16,8 +16,7 @@ struct TracedInstruction {
   /// Its disassembly, where the line is not known.
   std::string text;
   RegisterCounts registers = {};
-  bool isCall = false;
-  /// Its target was not computed from a symbol, and is no return address.
+  /// It calls an address that was not computed from a symbol.
   bool isIndirectCall = false;
   /// For a call: those that its target was computed from.
   std::vector<std::string> symbols;

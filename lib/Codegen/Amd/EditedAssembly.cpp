@@ -34,7 +34,7 @@ struct Usage {
 using InstructionsByFunction =
     llvm::StringMap<std::vector<const TracedInstruction *>>;
 
-struct Kernel {
+struct AssembledKernel {
   std::string name;
   KernelDescriptor descriptor;
   /// Its `.amdhsa_kernel` directives.
@@ -121,7 +121,8 @@ findGrownFunctions(const Elf &elf, const InstructionsByFunction &functions,
 /// as found, only `grown` functions count. A call through a pointer can reach
 /// any of those.
 static Usage usageOf(const Elf &elf, const InstructionsByFunction &functions,
-                     const std::set<StringRef> &grown, const Kernel &kernel) {
+                     const std::set<StringRef> &grown,
+                     const AssembledKernel &kernel) {
   Usage usage;
   llvm::SetVector<StringRef> reached;
   reached.insert(kernel.name);
@@ -154,7 +155,7 @@ static llvm::StringMap<StringRef> findBlocks(StringRef source) {
 }
 
 /// The descriptor's bytes are rounded up, so a number in the text is exacter.
-static Directive readDirective(const Kernel &kernel, StringRef name,
+static Directive readDirective(const AssembledKernel &kernel, StringRef name,
                                unsigned fromBytes) {
   std::optional<StringRef> found = findDirective(kernel.block, name);
   if (unsigned value = 0; found && !found->getAsInteger(0, value))
@@ -170,7 +171,7 @@ static uint32_t usersLine(StringRef source, const char *position) {
 }
 
 static llvm::Error checkDescriptor(StringRef source, const AmdFamily &family,
-                                   const Kernel &kernel) {
+                                   const AssembledKernel &kernel) {
   const Usage &usage = kernel.usage;
   std::vector<std::string> raises;
   std::optional<RegisterFile> culprit;
@@ -222,7 +223,8 @@ static llvm::Error checkDescriptor(StringRef source, const AmdFamily &family,
 
 /// Returns whether anything changed.
 static bool followKernel(llvm::msgpack::MapDocNode entry, const Elf &elf,
-                         const AmdFamily &family, const Kernel &kernel) {
+                         const AmdFamily &family,
+                         const AssembledKernel &kernel) {
   bool changed = false;
   auto stated = [&](StringRef key) {
     return MetadataNode(entry)[key].integer().value_or(0);
@@ -298,7 +300,7 @@ static llvm::Expected<Blob> addExtraBits(const Blob &object, const Elf &elf,
 }
 
 /// Compares the kernels with what disassembly remembers of them.
-static llvm::Error recallOrigin(llvm::StringMap<Kernel> &kernels,
+static llvm::Error recallOrigin(llvm::StringMap<AssembledKernel> &kernels,
                                 const Elf &elf,
                                 const InstructionsByFunction &functions,
                                 const Origin &origin) {
@@ -321,15 +323,15 @@ static llvm::Error recallOrigin(llvm::StringMap<Kernel> &kernels,
 }
 
 /// By the symbols of their descriptors.
-static llvm::Expected<llvm::StringMap<Kernel>>
+static llvm::Expected<llvm::StringMap<AssembledKernel>>
 checkKernels(const Compilation &compilation, const Elf &elf,
              llvm::ArrayRef<TracedInstruction> instructions,
              const std::optional<Origin> &origin) {
   const AmdFamily &family = compilation.target.amd->family;
   StringRef source = compilation.artifact.bytes.str();
   llvm::StringMap<StringRef> blocks = findBlocks(source);
-  llvm::StringMap<Kernel> kernels;
-  std::vector<Kernel *> inOrder;
+  llvm::StringMap<AssembledKernel> kernels;
+  std::vector<AssembledKernel *> inOrder;
   for (const Elf::Symbol &symbol : elf.symbols) {
     StringRef name = symbol.name;
     if (!name.consume_back(".kd") || symbol.entry->isUndefined())
@@ -345,7 +347,7 @@ checkKernels(const Compilation &compilation, const Elf &elf,
     KILN_TRY(recallOrigin(kernels, elf, functions, *origin));
     grown = findGrownFunctions(elf, functions, *origin);
   }
-  for (Kernel *kernel : inOrder) {
+  for (AssembledKernel *kernel : inOrder) {
     kernel->usage = usageOf(elf, functions, grown, *kernel);
     KILN_TRY(checkDescriptor(source, family, *kernel));
   }
@@ -361,7 +363,7 @@ llvm::Expected<Blob> reconcileEdits(const Compilation &compilation,
     KILN_ASSIGN(object, addExtraBits(object, elf, *origin));
     KILN_ASSIGN(elf, Elf::read(object.str()));
   }
-  KILN_ASSIGN(llvm::StringMap<Kernel> kernels,
+  KILN_ASSIGN(llvm::StringMap<AssembledKernel> kernels,
               checkKernels(compilation, elf, assembled.instructions, origin));
 
   const Target &target = compilation.target;

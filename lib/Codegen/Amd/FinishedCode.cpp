@@ -4,7 +4,7 @@
 #include "Rewrite/RegisterReach.h"
 
 using llvm::StringRef;
-using namespace kiln::disassembly;
+using namespace kiln::rewrite;
 
 namespace kiln {
 namespace {
@@ -18,22 +18,22 @@ struct Excess {
 
 class Checker {
 public:
-  Checker(Compilation &compilation, const Elf &elf, const Program &program,
-          Decoders &decoders)
-      : compilation(compilation), elf(elf), program(program),
-        decoders(decoders), reach(program, decoders) {}
-  llvm::Error check(const Kernel &kernel);
+  Checker(Compilation &compilation, const Elf &elf, const MovableCode &program,
+          InstructionPools &pools)
+      : compilation(compilation), elf(elf), program(program), pools(pools),
+        reach(program, pools) {}
+  llvm::Error check(const KernelEntry &kernel);
 
 private:
   std::optional<Excess> findExcess(const Usage &usage,
                                    const KernelDescriptor &descriptor) const;
-  Diagnostic describe(const Kernel &kernel, const Usage &usage,
+  Diagnostic describe(const KernelEntry &kernel, const Usage &usage,
                       const Excess &excess, StringRef verb);
 
   Compilation &compilation;
   const Elf &elf;
-  const Program &program;
-  Decoders &decoders;
+  const MovableCode &program;
+  InstructionPools &pools;
   RegisterReach reach;
 };
 
@@ -72,12 +72,12 @@ Checker::findExcess(const Usage &usage,
   return std::nullopt;
 }
 
-Diagnostic Checker::describe(const Kernel &kernel, const Usage &usage,
+Diagnostic Checker::describe(const KernelEntry &kernel, const Usage &usage,
                              const Excess &excess, StringRef verb) {
   Place place = usage.places[excess.file];
   const Piece &piece = program.pieces[place.piece];
   std::string instruction =
-      decoders[piece.waveSize]
+      pools[piece.waveSize]
           .decodeForText(StringRef(piece.bytes).substr(place.offset))
           .text;
   const Job &job = compilation.job;
@@ -110,7 +110,7 @@ Diagnostic Checker::describe(const Kernel &kernel, const Usage &usage,
                       "@" + kernel.name, excess.directive}};
 }
 
-llvm::Error Checker::check(const Kernel &kernel) {
+llvm::Error Checker::check(const KernelEntry &kernel) {
   KILN_ASSIGN(
       KernelDescriptor descriptor,
       readDescriptor(elf, compilation.target.amd->family, kernel.symbol.name));
@@ -138,8 +138,8 @@ llvm::Error checkFinishedCode(Compilation &compilation) {
       (compilation.job.first == Stage::Binary && !compilation.result.replaced))
     return llvm::Error::success();
   KILN_ASSIGN(Elf elf, Elf::read(compilation.artifact.bytes.str()));
-  Decoders decoders(compilation.target, codeObjectVersion(elf));
-  llvm::Expected<Program> program = Program::read(elf, decoders);
+  InstructionPools pools(compilation.target, codeObjectVersion(elf));
+  llvm::Expected<MovableCode> program = MovableCode::read(elf, pools);
   if (!program) {
     compilation.result.diagnostics.push_back(
         {Severity::Warning,
@@ -148,8 +148,8 @@ llvm::Error checkFinishedCode(Compilation &compilation) {
          compilation.origin.str()});
     return llvm::Error::success();
   }
-  Checker checker(compilation, elf, *program, decoders);
-  for (const Kernel &kernel : program->kernels)
+  Checker checker(compilation, elf, *program, pools);
+  for (const KernelEntry &kernel : program->kernels)
     KILN_TRY(checker.check(kernel));
   return llvm::Error::success();
 }

@@ -3,11 +3,7 @@
 #include "llvm/MC/MCAssembler.h"
 #include "llvm/MC/MCExpr.h"
 #include "llvm/MC/MCInst.h"
-#include "llvm/MC/MCInstrInfo.h"
 #include "llvm/MC/MCObjectStreamer.h"
-#include "llvm/MC/MCRegisterInfo.h"
-
-using llvm::StringRef;
 
 namespace kiln {
 
@@ -44,14 +40,6 @@ unsigned InstructionTracer::fileHolding(llvm::SMLoc location) const {
              : 0;
 }
 
-const RegisterCounts &InstructionTracer::countsOf(llvm::MCRegister reg) const {
-  auto [entry, isNew] = registerCounts.try_emplace(reg.id());
-  if (isNew)
-    entry->second =
-        RegisterCounts::of(tables.getMCRegisterInfo()->getName(reg));
-  return entry->second;
-}
-
 static void noteSymbols(const llvm::MCExpr &expression,
                         TracedInstruction &instruction) {
   if (const auto *reference =
@@ -63,44 +51,35 @@ static void noteSymbols(const llvm::MCExpr &expression,
   }
 }
 
-void InstructionTracer::followAddresses(const llvm::MCInst &instruction,
+void InstructionTracer::followAddresses(const isa::Instruction &instruction,
                                         TracedInstruction &entry) const {
-  const llvm::MCRegisterInfo &registers = *tables.getMCRegisterInfo();
-  auto overlaps = [&](const llvm::MCOperand &operand, const Symbolic &held) {
-    return operand.isReg() && registers.regsOverlap(held.reg, operand.getReg());
-  };
-  unsigned results =
-      tables.getMCInstrInfo()->get(instruction.getOpcode()).getNumDefs();
+  using isa::Use;
+  std::optional<isa::Registers> result = instruction.first(Use::Write);
+  bool isCall = instruction.kind == isa::Instruction::Jump ||
+                (instruction.kind == isa::Instruction::Branch && result);
   // The symbols that it names or reads. Only a call keeps them.
-  Symbolic read{{}, std::move(entry.symbols)};
+  Symbolic read{{}, std::exchange(entry.symbols, {})};
   read.isExact = !read.symbols.empty();
-  entry.symbols.clear();
-  for (const llvm::MCOperand &source : llvm::drop_begin(instruction, results))
-    for (const Symbolic &held : symbolic)
-      if (overlaps(source, held)) {
-        read.symbols.insert(read.symbols.end(), held.symbols.begin(),
-                            held.symbols.end());
-        read.isExact |= entry.isCall && held.isExact;
-      }
+  for (const Symbolic &held : symbolic)
+    if (instruction.touches(Use::Read, held.registers)) {
+      llvm::append_range(read.symbols, held.symbols);
+      read.isExact |= isCall && held.isExact;
+    }
   llvm::sort(read.symbols);
   read.symbols.erase(llvm::unique(read.symbols), read.symbols.end());
-  if (entry.isCall) {
-    const llvm::MCOperand &target = instruction.getOperand(results);
-    bool isReturn =
-        results == 0 && target.isReg() &&
-        StringRef(registers.getName(target.getReg())) == "SGPR30_SGPR31";
-    entry.isIndirectCall = target.isReg() && !isReturn && !read.isExact;
+  if (isCall) {
+    entry.isIndirectCall = instruction.callsThroughRegisters() && !read.isExact;
     entry.symbols = std::exchange(read.symbols, {});
   }
-  if (results == 0 || !instruction.getOperand(0).isReg())
-    return;
   llvm::erase_if(symbolic, [&](const Symbolic &held) {
-    return overlaps(instruction.getOperand(0), held);
+    return instruction.touches(Use::Write, held.registers);
   });
-  read.reg = instruction.getOperand(0).getReg();
   // A call's address is computed by scalar instructions.
-  if (!read.symbols.empty() && countsOf(read.reg)[Sgprs])
+  if (!read.symbols.empty() && result && result->file == Sgprs &&
+      !result->isSpecial()) {
+    read.registers = *result;
     symbolic.push_back(std::move(read));
+  }
 }
 
 void InstructionTracer::encodeInstruction(
@@ -123,17 +102,12 @@ void InstructionTracer::encodeInstruction(
       sources, fileHolding(instruction.getLoc()), instruction.getLoc());
   entry.file = position.file;
   entry.line = position.line;
-  StringRef opcode = tables.getMCInstrInfo()->getName(instruction.getOpcode());
-  entry.isCall = opcode.starts_with("S_SWAP") || opcode.starts_with("S_CALL") ||
-                 opcode.starts_with("S_SETPC") ||
-                 opcode.starts_with("S_SET_PC");
-  for (const llvm::MCOperand &operand : instruction) {
-    if (operand.isReg())
-      entry.registers.add(countsOf(operand.getReg()));
-    else if (operand.isExpr())
+  isa::Instruction described = describer.describe(instruction);
+  entry.registers = described.counts();
+  for (const llvm::MCOperand &operand : instruction)
+    if (operand.isExpr())
       noteSymbols(*operand.getExpr(), entry);
-  }
-  followAddresses(instruction, entry);
+  followAddresses(described, entry);
 }
 
 std::vector<TracedInstruction> InstructionTracer::finish() {

@@ -29,12 +29,14 @@ public:
   InstructionTracer(std::unique_ptr<llvm::MCCodeEmitter> encoder,
                     const llvm::TargetMachine &tables,
                     const llvm::SourceMgr &sources)
-      : encoder(std::move(encoder)), tables(tables), sources(sources) {}
+      : encoder(std::move(encoder)), tables(tables), sources(sources),
+        describer(*tables.getMCInstrInfo(), *tables.getMCRegisterInfo(),
+                  *tables.getMCSubtargetInfo()) {}
 
   void follow(llvm::MCStreamer &output) { streamer = &output; }
   /// Has instructions encoded as LLVM 23 and later do.
   void encodeAsNewer(const Target &target) {
-    unusedSources = std::make_unique<UnusedSources>(
+    unusedSources = std::make_unique<isa::UnusedSources>(
         target, tables.getTargetFeatureString());
   }
   void encodeInstruction(const llvm::MCInst &instruction,
@@ -46,24 +48,23 @@ public:
   std::vector<TracedInstruction> finish();
 
 private:
-  const RegisterCounts &countsOf(llvm::MCRegister reg) const;
   /// The buffer's number; 0 for an expansion.
   unsigned fileHolding(llvm::SMLoc location) const;
-  void followAddresses(const llvm::MCInst &instruction,
+  void followAddresses(const isa::Instruction &instruction,
                        TracedInstruction &entry) const;
 
   std::unique_ptr<llvm::MCCodeEmitter> encoder;
   const llvm::TargetMachine &tables;
   const llvm::SourceMgr &sources;
-  std::unique_ptr<UnusedSources> unusedSources;
+  std::unique_ptr<isa::UnusedSources> unusedSources;
   llvm::MCStreamer *streamer = nullptr;
-  // The interface is const.
+  // These change in `encodeInstruction`, which LLVM declares const.
   mutable std::vector<TracedInstruction> traced;
   mutable std::vector<const llvm::MCFragment *> fragments;
-  mutable llvm::DenseMap<unsigned, RegisterCounts> registerCounts;
+  mutable isa::Describer describer;
   /// A register whose value comes from the addresses of symbols.
   struct Symbolic {
-    llvm::MCRegister reg;
+    isa::Registers registers;
     std::vector<std::string> symbols;
     /// It was last written by an instruction that names them.
     bool isExact = false;

@@ -1,0 +1,39 @@
+#include "Binary/LineTable.h"
+
+#include "llvm/DebugInfo/DWARF/DWARFContext.h"
+#include "llvm/Object/ObjectFile.h"
+
+namespace kiln {
+
+LineTable::LineTable(Blob bytes) : elf(std::move(bytes)) {
+  auto ignore = [](llvm::Error error) { llvm::consumeError(std::move(error)); };
+  ignore(llvm::object::ObjectFile::createELFObjectFile({elf.str(), ""})
+             .moveInto(object));
+  if (object)
+    dwarf = llvm::DWARFContext::create(
+        *object, llvm::DWARFContext::ProcessDebugRelocations::Ignore, nullptr,
+        "", ignore, ignore);
+}
+
+LineTable::~LineTable() = default;
+
+std::vector<SourceLine> LineTable::linesAt(uint64_t address) {
+  if (!dwarf)
+    return {};
+  using Specifier = llvm::DILineInfoSpecifier;
+  llvm::DIInliningInfo frames = dwarf->getInliningInfoForAddress(
+      {address}, {Specifier::FileLineInfoKind::RelativeFilePath,
+                  Specifier::FunctionNameKind::ShortName});
+  std::vector<SourceLine> lines;
+  for (uint32_t index = 0; index < frames.getNumberOfFrames(); ++index) {
+    const llvm::DILineInfo &frame = frames.getFrame(index);
+    bool isNamed = frame.FunctionName != llvm::DILineInfo::BadString;
+    // Line 0 stands for code that the compiler made up.
+    if (frame.Line != 0)
+      lines.push_back(
+          {frame.FileName, frame.Line, isNamed ? frame.FunctionName : ""});
+  }
+  return lines;
+}
+
+} // namespace kiln

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "Support/Blob.h"
+#include "Target/SourceLine.h"
+
+#include <memory>
+#include <vector>
+
+namespace llvm {
+class DWARFContext;
+namespace object {
+class ObjectFile;
+} // namespace object
+} // namespace llvm
+
+namespace kiln {
+
+/// The source lines of a linked ELF file's code. Not thread-safe.
+class LineTable {
+public:
+  /// A file whose debug information is absent or damaged has no lines.
+  explicit LineTable(Blob elf);
+  ~LineTable();
+
+  /// The instruction's own line, then each call that was inlined to get there.
+  std::vector<SourceLine> linesAt(uint64_t address);
+
+private:
+  Blob elf;
+  std::unique_ptr<llvm::object::ObjectFile> object;
+  std::unique_ptr<llvm::DWARFContext> dwarf;
+};
+
+} // namespace kiln

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "Emulator/Operand.h"
+
+#include <atomic>
+#include <functional>
+
+namespace kiln::emulator {
+
+struct Wave;
+using Action = std::function<void(Wave &)>;
+
+struct RegisterUse {
+  Operand registers;
+  bool writes = false;
+};
+
+/// An instruction at its address, with what executes it. It is bound once, and
+/// shared by all threads.
+struct BoundInstruction {
+  /// Its own and the next one's, as in the code object.
+  uint64_t address = 0, end = 0;
+  Action action;
+
+  /// Those of its uses that a load could collide with, the reads first.
+  llvm::SmallVector<RegisterUse, 4> uses;
+  /// One past the highest vector register that it names.
+  unsigned vectorRegisters = 0;
+  /// Whether it touches lanes that EXEC leaves out.
+  bool ignoresExec = false;
+
+  /// What ran after it: in sequence, and at its latest jump.
+  mutable std::atomic<const BoundInstruction *> next = nullptr;
+  mutable std::atomic<const BoundInstruction *> jumpedTo = nullptr;
+
+  isa::Instruction decoded;
+};
+
+} // namespace kiln::emulator

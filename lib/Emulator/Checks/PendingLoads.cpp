@@ -1,0 +1,98 @@
+#include "Emulator/Checks/PendingLoads.h"
+
+#include "Support/Assert.h"
+#include "Support/Diagnostic.h"
+
+#include <bit>
+
+namespace kiln::emulator {
+
+void PendingLoads::reset(const Config &newConfig) {
+  wait({});
+  config = &newConfig;
+  counters = config->chip->counters;
+}
+
+void PendingLoads::mark(const Operand &registers, int change) {
+  for (unsigned offset = 0; offset < registers.count; ++offset)
+    writers[slotOf(registers) + offset] += change;
+}
+
+void PendingLoads::expect(const BoundInstruction &load,
+                          const Operand &registers, uint64_t lanes,
+                          isa::Event event) {
+  bool discarded =
+      registers.kind == Operand::Scalar && registers.index == sgpr::discard;
+  if (!lanes || discarded)
+    return;
+  // A loop may load again and again without waiting.
+  constexpr size_t mostRemembered = 256;
+  if (loads.size() > mostRemembered)
+    retireOverflow();
+  unsigned counter = config->chip->counterOf(event);
+  loads.push_back({&load, registers, lanes, uint8_t(counter),
+                   !(counters[counter].unordered & event), issued[counter]});
+  KILN_ASSERT(load.decoded.events & event);
+  mark(registers, 1);
+}
+
+void PendingLoads::wait(const isa::Waits &waits) {
+  // Were a load still under way, so would all later ones of its counter be.
+  std::erase_if(loads, [&](const Load &load) {
+    unsigned count = waits[load.counter];
+    bool isDone = count != isa::noWait && count <= countThatCovers(load);
+    if (isDone)
+      mark(load.registers, -1);
+    return isDone;
+  });
+}
+
+/// A wave stalls rather than let a counter overflow.
+void PendingLoads::retireOverflow() {
+  isa::Waits waits = {};
+  for (auto [count, counter] : llvm::zip(waits, counters))
+    count = counter.max;
+  wait(waits);
+}
+
+static std::string registerName(bool isVector, unsigned index,
+                                unsigned firstAccumulator) {
+  if (isVector && index >= firstAccumulator)
+    return text("a{0}", index - firstAccumulator);
+  if (!isVector && index / 2 == sgpr::vcc / 2)
+    return "vcc";
+  return text("{0}{1}", isVector ? "v" : "s", index);
+}
+
+std::optional<PendingLoads::Conflict>
+PendingLoads::findConflict(const RegisterUse &use, uint64_t lanes,
+                           isa::Events events) {
+  retireOverflow();
+  const Operand &used = use.registers;
+  bool isVector = used.kind == Operand::Vector;
+  for (const Load &load : loads) {
+    const Operand &loaded = load.registers;
+    const isa::Counter &counter = counters[load.counter];
+    unsigned first = std::max(used.index, loaded.index);
+    bool overlaps = used.kind == loaded.kind && (used.part & loaded.part) &&
+                    first < used.index + used.count &&
+                    first < loaded.index + loaded.count;
+    uint64_t shared = isVector ? lanes & load.lanes : 1;
+    bool arrivesLater = use.writes && load.isOrdered && counter.events & events;
+    if (!overlaps || !shared || arrivesLater)
+      continue;
+    Conflict conflict{
+        text("{0} {1} before its s_waitcnt: `{2}` at {3:x} may still be "
+             "loading it, and needs `s_waitcnt {4}({5})`",
+             use.writes ? "writes" : "reads",
+             registerName(isVector, first, config->firstAccumulator),
+             load.instruction->decoded.text, load.instruction->address,
+             counter.name, countThatCovers(load))};
+    if (isVector)
+      conflict.lane = std::countr_zero(shared);
+    return conflict;
+  }
+  return std::nullopt;
+}
+
+} // namespace kiln::emulator

@@ -1,0 +1,109 @@
+// Finds, checks and moves the bytes of a memory instruction.
+#pragma once
+
+#include "Emulator/Opcodes/Opcodes.h"
+
+namespace kiln::emulator {
+
+/// Where each lane's bytes are. The methods that place a lane fault the wave,
+/// and return false, when the access is out of bounds.
+class Access {
+public:
+  enum Kind : uint8_t { Load, Store, Atomic };
+
+  Access(Wave &wave, Kind kind, unsigned size)
+      : wave(wave), kind(kind), size(size) {}
+
+  bool placeGlobal(unsigned lane, U64 address) {
+    if (!wave.recentRange.holds(address, size) ||
+        (kind != Load && !wave.recentRange.writable))
+      return placeGlobalSlowly(lane, address);
+    pointers[lane] = pointerTo(address);
+    return true;
+  }
+  /// Places all lanes at once, if they are all active and each is right after
+  /// the one before, as is usual. `high` may be null. Never faults.
+  bool placeConsecutive(U64 base, const Row &low, const Row *high);
+  /// Only the first `bytes` are accessed. The others read as zero.
+  bool placeGlobalPart(unsigned lane, U64 address, unsigned bytes);
+  bool placeShared(unsigned lane, U32 address);
+  /// `offset` is within the lane's own scratch, which starts at `base` for the
+  /// first lane.
+  bool placeScratch(unsigned lane, U64 base, U32 offset);
+  bool placeFlat(unsigned lane, U64 address);
+
+  char *pointerOf(unsigned lane) const {
+    return isConsecutive ? pointers[0] + lane * size : pointers[lane];
+  }
+  /// `values` has room for the access's dwords.
+  void read(unsigned lane, U32 *values) const;
+  void write(unsigned lane, const U32 *values) const;
+
+  Wave &wave;
+  const Kind kind;
+  const unsigned size;
+  std::array<char *, maxLanes> pointers;
+  /// Lanes whose bytes are not simply all at their pointer.
+  U64 interleaved = 0;
+  U64 partial = 0;
+  /// Lanes that did not go to global memory.
+  U64 inShared = 0;
+  U64 inScratch = 0;
+  /// Only the first of `pointers` is set.
+  bool isConsecutive = false;
+
+private:
+  bool placeGlobalSlowly(unsigned lane, U64 address);
+  bool outOfBounds(unsigned lane, const std::string &where);
+  char *byteAt(unsigned lane, unsigned index) const;
+  unsigned bytesOf(unsigned lane) const {
+    return partial >> lane & 1 ? partialBytes[lane] : size;
+  }
+
+  std::array<uint8_t, maxLanes> partialBytes;
+};
+
+/// How bytes in memory relate to registers.
+struct Layout {
+  /// What follows "global_load_" and the like, before and from gfx11, and what
+  /// follows "ds_read_".
+  const char *names;
+  const char *sharedNames;
+  uint8_t bytes;
+  bool isSigned = false;
+  /// The half of the register, for "d16".
+  isa::Part part = isa::Whole;
+
+  unsigned registers() const { return (bytes + 3) / 4; }
+};
+llvm::ArrayRef<Layout> loadLayouts();
+llvm::ArrayRef<Layout> storeLayouts();
+
+/// The next operand, as the destination of a load.
+Operand takeLoaded(Binder &binder, const Layout &layout);
+Operand takeStored(Binder &binder, const Layout &layout);
+/// These move the active lanes' data. Where `to` names a whole register, a
+/// load of half of it clears the other half.
+void load(const Access &access, const Layout &layout, const Operand &to);
+void store(const Access &access, const Layout &layout, const Operand &from);
+
+struct AtomicOperation {
+  /// After "global_atomic_" and the like, and after "ds_", where `%` stands for
+  /// "rtn_" or nothing.
+  const char *names;
+  const char *sharedNames;
+  uint8_t bytes;
+  /// The new value in memory.
+  U64 (*apply)(U64 old, U64 data, U64 second);
+  bool hasSecond = false;
+};
+llvm::ArrayRef<AtomicOperation> atomicOperations();
+
+/// `result` may be absent.
+void update(const Access &access, const AtomicOperation &operation,
+            const Operand &data, const Operand &second, const Operand &result);
+
+/// Takes the modifiers that only steer caches.
+void ignoreCachePolicy(Binder &binder);
+
+} // namespace kiln::emulator

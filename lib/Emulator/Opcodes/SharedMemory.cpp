@@ -1,0 +1,116 @@
+// The `ds_*` instructions that access LDS.
+#include "Emulator/Opcodes/Access.h"
+
+namespace kiln::emulator {
+
+static bool place(Access &access, const Operand &address, U32 offset) {
+  const Row &row = access.wave.vectors[address.index];
+  for (unsigned lane : LanesOf(access.wave.exec()))
+    if (!access.placeShared(lane, row[lane] + offset))
+      return false;
+  return true;
+}
+
+static void issue(Wave &wave, const Operand &result) {
+  wave.pending.count(isa::SharedAccess);
+  if (result.kind == Operand::Vector)
+    wave.pending.expect(*wave.instruction, result, wave.exec(),
+                        isa::SharedAccess);
+}
+
+/// One offset in bytes, or two in units of `unit` bytes.
+static llvm::SmallVector<U32, 2> takeOffsets(Binder &binder, unsigned unit) {
+  if (unit == 0)
+    return {U32(binder.number("offset").value_or(0))};
+  return {U32(binder.number("offset0").value_or(0) * unit),
+          U32(binder.number("offset1").value_or(0) * unit)};
+}
+
+static Action bindLoad(Binder &binder, const Layout &layout, unsigned unit) {
+  Operand result = unit ? binder.writeVector(2 * layout.registers())
+                        : takeLoaded(binder, layout);
+  Operand address = binder.readVector();
+  return [=, offsets = takeOffsets(binder, unit)](Wave &wave) {
+    // The first result may overwrite the address.
+    Access first(wave, Access::Load, layout.bytes);
+    Access second(wave, Access::Load, layout.bytes);
+    if (!place(first, address, offsets[0]) ||
+        (unit && !place(second, address, offsets[1])))
+      return;
+    load(first, layout, result);
+    if (unit) {
+      Operand rest = result;
+      rest.index += layout.registers();
+      load(second, layout, rest);
+    }
+    issue(wave, result);
+  };
+}
+
+static Action bindStore(Binder &binder, const Layout &layout, unsigned unit) {
+  Operand address = binder.readVector();
+  llvm::SmallVector<std::pair<U32, Operand>, 2> parts;
+  for (U32 offset : takeOffsets(binder, unit))
+    parts.emplace_back(offset, takeStored(binder, layout));
+  return [=](Wave &wave) {
+    for (const auto &[offset, data] : parts) {
+      Access access(wave, Access::Store, layout.bytes);
+      if (!place(access, address, offset))
+        return;
+      store(access, layout, data);
+    }
+    issue(wave, Operand());
+  };
+}
+
+static Action bindAtomic(Binder &binder, const AtomicOperation &operation,
+                         bool returns) {
+  unsigned registers = operation.bytes / 4;
+  Operand result = returns ? binder.writeVector(registers) : Operand();
+  Operand address = binder.readVector();
+  Operand data = binder.readVector(registers);
+  Operand second =
+      operation.hasSecond ? binder.readVector(registers) : Operand();
+  return [=, offset = takeOffsets(binder, 0)[0]](Wave &wave) {
+    Access access(wave, Access::Atomic, operation.bytes);
+    if (!place(access, address, offset))
+      return;
+    update(access, operation, data, second, result);
+    issue(wave, result);
+  };
+}
+
+/// `verb` and `newVerb` are the spellings before and from gfx11.
+static void
+addTransfers(Opcodes &opcodes, llvm::StringRef verb, llvm::StringRef newVerb,
+             llvm::ArrayRef<Layout> layouts,
+             Action (*binding)(Binder &, const Layout &, unsigned)) {
+  for (const Layout &layout : layouts) {
+    auto add = [&](const char *form, const char *newForm, unsigned unit) {
+      opcodes.add("ds_" + verb + form + layout.sharedNames + " ds_" + newVerb +
+                      newForm + layout.sharedNames,
+                  [=, &layout](Binder &binder) {
+                    return binding(binder, layout, unit);
+                  });
+    };
+    add("_", "_", 0);
+    if (layout.bytes == 4 || layout.bytes == 8) {
+      add("2_", "_2addr_", layout.bytes);
+      add("2st64_", "_2addr_stride64_", 64 * layout.bytes);
+    }
+  }
+}
+
+void addSharedMemory(Opcodes &opcodes) {
+  addTransfers(opcodes, "read", "load", loadLayouts(), bindLoad);
+  addTransfers(opcodes, "write", "store", storeLayouts(), bindStore);
+  for (const AtomicOperation &operation : atomicOperations())
+    for (bool returns : {false, true})
+      opcodes.addPrefixed("ds_",
+                          spell(operation.sharedNames, returns ? "rtn_" : ""),
+                          [=, &operation](Binder &binder) {
+                            return bindAtomic(binder, operation, returns);
+                          });
+}
+
+} // namespace kiln::emulator

@@ -1,0 +1,95 @@
+// The counters are those of "Data Dependency Resolution" in AMD's instruction
+// set manuals, and of LLVM's SIInsertWaitcnts.cpp.
+
+#include "Isa/ChipRules.h"
+
+namespace kiln::isa {
+
+constexpr Events images = Sample | RayIntersection;
+constexpr Events shared = SharedAccess | FlatSharedAccess;
+constexpr Events scalar = ScalarAccess | Message;
+
+constexpr Counter gfx9Counters[] = {
+    {"vmcnt", 63, VectorLoad | VectorStore | images, NoEvent, {0, 4}, {14, 2}},
+    {"lgkmcnt", 15, shared | scalar, FlatSharedAccess | scalar, {8, 4}},
+    {"expcnt", 7, Exported, NoEvent, {4, 3}}};
+constexpr Counter gfx10Counters[] = {
+    {"vmcnt", 63, VectorLoad | images, NoEvent, {0, 4}, {14, 2}},
+    {"lgkmcnt", 63, shared | scalar, scalar, {8, 6}},
+    {"expcnt", 7, Exported, NoEvent, {4, 3}},
+    {"vscnt", 63, VectorStore}};
+constexpr Counter gfx11Counters[] = {
+    {"vmcnt", 63, VectorLoad | images, NoEvent, {10, 6}},
+    {"lgkmcnt", 63, shared | scalar, scalar, {4, 6}},
+    {"expcnt", 7, Exported, NoEvent, {0, 3}},
+    {"vscnt", 63, VectorStore}};
+constexpr Counter gfx12Counters[] = {
+    {"loadcnt", 63, VectorLoad}, {"storecnt", 63, VectorStore},
+    {"dscnt", 63, shared},       {"kmcnt", 31, scalar, scalar},
+    {"samplecnt", 63, Sample},   {"bvhcnt", 7, RayIntersection},
+    {"expcnt", 7, Exported}};
+
+constexpr Dialect gcn{.permuteSpan = 64, .placeRegisters = {4, 20}};
+constexpr Dialect rdna(uint8_t releaseMessage) {
+  return {.keepsOtherHalf = true,
+          .choosesRangeCheck = true,
+          .permuteSpan = 32,
+          .numbersWaves = true,
+          .placeRegisters = {23, 24},
+          .scratchRegisters = 20,
+          .cyclesRegister = 29,
+          .releaseMessage = releaseMessage};
+}
+constexpr Dialect rdna1 = rdna(0), rdna3 = rdna(3);
+
+const ChipRules *ChipRules::of(const Target &target) {
+  using namespace hazards;
+  static const ChipRules rows[] = {
+      {{"gfx908"}, gfx9Counters, {gfx9, gfx908}, gcn},
+      {{"gfx90a"}, gfx9Counters, {gfx9, fromGfx90a, gfx90a}, gcn},
+      {{"gfx942", "gfx9-4-"},
+       gfx9Counters,
+       {gfx9, fromGfx90a, fromGfx942},
+       gcn},
+      {{"gfx950"}, gfx9Counters, {gfx9, fromGfx90a, fromGfx942, gfx950}, gcn},
+      {{"gfx9"}, gfx9Counters, {gfx9}, gcn},
+      {{"gfx101", "gfx10-1-"}, gfx10Counters, {gfx101, permutes}, rdna1},
+      {{"gfx103", "gfx10-3-"}, gfx10Counters, {}, rdna1},
+      {{"gfx115"}, gfx11Counters, {permutes, wmma}, rdna3},
+      {{"gfx11"}, gfx11Counters, {permutes, wmma, gfx110}, rdna3},
+      {{"gfx120", "gfx12-generic"}, gfx12Counters, {permutes, wmma}, rdna3}};
+  for (const ChipRules &row : rows)
+    for (llvm::StringRef prefix : row.chips)
+      if (llvm::StringRef(target.chip()).starts_with(prefix))
+        return &row;
+  return nullptr;
+}
+
+Waits ChipRules::waitsOf(const Instruction &instruction) const {
+  Waits waits;
+  waits.fill(noWait);
+  llvm::StringRef opcode = instruction.opcode;
+  // A count in a register is not known.
+  if (!opcode.starts_with("S_WAIT") || instruction.first(Use::Read))
+    return waits;
+  uint32_t operand = instruction.immediate.value_or(0);
+  auto field = [&](Counter::Bits bits) {
+    return operand >> bits.offset & ((1U << bits.width) - 1);
+  };
+  // LLVM's suffixes for the encoding are in lower case.
+  bool isCombined = opcode.consume_front("S_WAITCNT_") && opcode[0] >= 'a';
+  for (auto [wait, counter] : llvm::zip(waits, counters)) {
+    std::string name = counter.name.upper();
+    if (opcode.starts_with("S_WAIT_IDLE"))
+      wait = 0;
+    else if (isCombined && counter.low.width)
+      wait = field(counter.low) | field(counter.high) << counter.low.width;
+    else if (opcode.contains(name + "_DSCNT"))
+      wait = field({8, 6});
+    else if (opcode.contains(name))
+      wait = operand & counter.max;
+  }
+  return waits;
+}
+
+} // namespace kiln::isa

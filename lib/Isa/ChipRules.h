@@ -1,0 +1,68 @@
+// One row for each kind of chip: what a program must do to see its own results.
+// The hardware tracks memory with counters that the program waits on, and
+// leaves some dependences between instructions to the program altogether.
+#pragma once
+
+#include "Isa/Hazards.h"
+#include "Target/Target.h"
+
+namespace kiln::isa {
+
+/// Counts operations that are under way. A wave stalls rather than let it
+/// overflow.
+struct Counter {
+  struct Bits {
+    uint8_t offset = 0, width = 0;
+  };
+  llvm::StringLiteral name;
+  unsigned max;
+  Events events;
+  /// Those that only a wait for 0 covers.
+  Events unordered = NoEvent;
+  /// Its low and high bits in the operand of `s_waitcnt`.
+  Bits low = {}, high = {};
+};
+
+constexpr unsigned maxCounters = 7;
+constexpr unsigned noWait = ~0U;
+/// For each of a chip's counters, the value to which it has to fall.
+using Waits = std::array<unsigned, maxCounters>;
+
+/// What instructions with the same name do differently.
+struct Dialect {
+  /// A 16-bit result leaves the other half of its register as it is.
+  bool keepsOtherHalf;
+  /// A buffer resource says how its range is checked.
+  bool choosesRangeCheck;
+  /// The lanes among which `ds_permute` moves data.
+  uint8_t permuteSpan;
+  /// The SGPR with a workgroup's information holds the wave's number.
+  bool numbersWaves;
+  /// The numbers that `hwreg` takes; 0 where there is no such register.
+  std::array<uint8_t, 2> placeRegisters;
+  uint8_t scratchRegisters, cyclesRegister;
+  /// The message that gives the VGPRs back; 0 if there is none.
+  uint8_t releaseMessage;
+};
+
+struct ChipRules {
+  /// Null for a chip that has no row.
+  static const ChipRules *of(const Target &target);
+
+  /// The index of the counter that follows `event`.
+  unsigned counterOf(Event event) const {
+    unsigned index = 0;
+    while (!(counters[index].events & event))
+      ++index;
+    return index;
+  }
+  Waits waitsOf(const Instruction &instruction) const;
+
+  /// Prefixes of the chips' names. The first row that fits counts.
+  std::initializer_list<llvm::StringRef> chips;
+  llvm::ArrayRef<Counter> counters;
+  std::initializer_list<llvm::ArrayRef<Hazard>> hazards;
+  const Dialect &dialect;
+};
+
+} // namespace kiln::isa
