@@ -52,6 +52,10 @@ BODY
 extern "C" [[clang::amdgpu_kernel]] void k(const u64 *in, u64 *out, u32 s0, u32 s1) {
   body(in, out, __builtin_amdgcn_workitem_id_x(), s0, s1);
 }
+#elif defined(__NVPTX__)
+extern "C" [[clang::nvptx_kernel]] void k(const u64 *in, u64 *out, u32 s0, u32 s1) {
+  body(in, out, __nvvm_read_ptx_sreg_tid_x(), s0, s1);
+}
 #else
 extern "C" void k(const u64 *in, u64 *out, u32 s0, u32 s1) {
   for (u32 lane = 0; lane < LANES; ++lane) body(in, out, lane, s0, s1);
@@ -146,8 +150,8 @@ def source_of(statements: list[str]) -> str:
     )
 
 
-def device_ir(source: str) -> str:
-    device = ("--target=amdgcn-amd-amdhsa", "-nogpulib", "-O1", "-Xclang", "-disable-llvm-passes")
+def device_ir(source: str, triple: str = "amdgcn-amd-amdhsa") -> str:
+    device = (f"--target={triple}", "-nogpulib", "-O1", "-Xclang", "-disable-llvm-passes")
     return subprocess.check_output(
         [*CLANG, *device, "-S", "-emit-llvm", "-o", "-"], input=source, text=True
     )
@@ -160,7 +164,8 @@ class Build:
     llvm: str | None
 
 
-def wrong_builds(source: str, seed: int, builds: list[Build]) -> Iterator[tuple[Build, str]]:
+def run_on_host(source: str, seed: int) -> tuple["array[int]", list[int], "array[int]"]:
+    """Seeded inputs and scalars, and what the host computes from them."""
     chance = random.Random(seed)
     inputs = array("Q", (chance.getrandbits(chance.choice((3, 64, 64))) for _ in range(2 * LANES)))
     scalars = [chance.getrandbits(31) for _ in range(2)]
@@ -170,6 +175,11 @@ def wrong_builds(source: str, seed: int, builds: list[Build]) -> Iterator[tuple[
         subprocess.run([*CLANG, *host, "-o", f"{folder}/k.so"], input=source.encode(), check=True)
         addresses = (ctypes.c_void_p(one.buffer_info()[0]) for one in (inputs, expected))
         ctypes.CDLL(f"{folder}/k.so").k(*addresses, *scalars)
+    return inputs, scalars, expected
+
+
+def wrong_builds(source: str, seed: int, builds: list[Build]) -> Iterator[tuple[Build, str]]:
+    inputs, scalars, expected = run_on_host(source, seed)
     ir = device_ir(source)
     for build in builds:
         output = array("Q", [0] * len(expected))

@@ -40,7 +40,9 @@ def files_read() -> dict[str, list[str]]:
 
 def keys() -> dict[Path, str]:
     settings = [shutil.which(TIDY[0]) or TIDY[0], *map(str, ROOT.glob(".clang-tidy"))]
-    settings += [str(f) for top in ("lib", "tools", "test") for f in ROOT.glob(f"{top}/**/.clang-tidy")]
+    settings += [
+        str(f) for top in ("lib", "tools", "test") for f in ROOT.glob(f"{top}/**/.clang-tidy")
+    ]
     read, parts = files_read(), dict[Path, list[str]]()
     for entry in json.loads((BUILD / "compile_commands.json").read_text()):
         words = entry["command"].split()
@@ -71,7 +73,9 @@ def main() -> None:
     known = keys()
     wanted = {source: known.get(ROOT / source) for source in sys.argv[1:]}
     due = {source: key for source, key in wanted.items() if not (key and (PASSES / key).exists())}
-    print(f"clang-tidy: {len(due)} of {len(wanted)} sources have not passed as they are", flush=True)
+    print(
+        f"clang-tidy: {len(due)} of {len(wanted)} sources have not passed as they are", flush=True
+    )
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as threads:
         sys.exit(0 if all([*threads.map(passes, due, due.values())]) else 1)
 

@@ -130,7 +130,7 @@ Describer::Opcode Describer::describeOpcode(unsigned number) {
 
   bool computesWithResult = facts.unit == Unit::Scalar ||
                             facts.unit == Unit::Matrix || facts.isDotProduct ||
-                            hasAny(name, {"MAC_", "DOT2", "V_SWAP", "ATOMIC"});
+                            hasAny(name, {"MAC_", "DOT2", "SWAP", "ATOMIC"});
   opcode.tiedAccess = computesWithResult ? Use::Read : Use::Keep;
 
   // LLVM's table has gfx8's LDS instructions, which take a limit from M0.

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from kilntest import CORPUS, SOURCE, case, run, write
 
-# No values can show these: the opcode's one form in the corpus ignores them.
+# The made-up values do not bring out these uses, which LLVM lists.
 IDLE_USES = (
     r"reads (mode|exec|exec_lo)$|S_SENDMSG_gfx11 reads m0|"
     r"V_CMPX_\w+_F\d\d_\w+ writes exec_lo|S_CMP_LG_U64_vi reads use 1"
@@ -45,6 +45,7 @@ def uses_and_hazards_agree_with_what_happens():
     assert [use for use in about(tally, "not confirmed") if not re.search(IDLE_USES, use)] == []
     # Only some of gfx950's instructions are not emulated.
     assert sum(count for count, _ in about(tally, "not emulated").values()) < 500
+    assert len(about(tally, "hazard")) >= 11
     assert tally["nops explained"][0] > 6 * tally["nops not explained"][0]
 
 
