@@ -66,8 +66,6 @@ Format stageFormat(Stage stage, Vendor vendor);
 struct Artifact {
   Format format = Format::Unknown;
   Blob bytes;
-
-  auto fields() { return std::tie(format, bytes); }
 };
 
 } // namespace kiln

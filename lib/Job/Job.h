@@ -46,7 +46,6 @@ struct UsersLlvm {
   std::vector<std::string> environment;
 
   explicit operator bool() const { return !path.empty(); }
-  auto fields() { return std::tie(path, version, environment); }
 };
 
 /// Those of the folder `deviceLibraries` that can become part of an AMD binary.
@@ -79,11 +78,6 @@ struct Tools {
         paths.push_back(joinPath(deviceLibraries, name));
     return paths;
   }
-
-  auto fields() {
-    return std::tie(deviceLibraries, ptxas, ptxasIsLibrary, deviceLibraryAdvice,
-                    ptxasAdvice, llvm, watchModule, usersFolder, memoryLimit);
-  }
 };
 
 struct Replacement {
@@ -91,30 +85,22 @@ struct Replacement {
   Artifact artifact;
   /// It may be meant for another module: skip it if it shares no kernel.
   bool tentative = false;
-
-  auto fields() { return std::tie(stage, artifact, tentative); }
 };
 
 /// Which gpu.module of a file, and which of the targets chosen for it.
 struct PlaceInMlir {
   uint32_t module = 0;
   uint32_t target = 0;
-
-  auto fields() { return std::tie(module, target); }
 };
 
 struct NamedFigure {
   std::string name;
   uint64_t value = 0;
-
-  auto fields() { return std::tie(name, value); }
 };
 
 struct GpuKernel {
   std::string name;
   std::vector<NamedFigure> figures;
-
-  auto fields() { return std::tie(name, figures); }
 };
 
 /// What goes into one #gpu.object.
@@ -130,10 +116,6 @@ struct GpuObject {
   std::string log;
   std::vector<NamedFigure> times;
   std::vector<GpuKernel> kernels;
-
-  auto fields() {
-    return std::tie(place, name, format, bytes, optLevel, log, times, kernels);
-  }
 };
 
 struct Job {
@@ -174,20 +156,11 @@ struct Job {
   /// For `Disassemble`: the symbols of the kernels to take; none means all.
   std::vector<std::string> kernels;
   Tools tools;
-
-  auto fields() {
-    return std::tie(task, targets, options, input, sourceName, first, last,
-                    wanted, bitcode, partition, mayDivide, continues,
-                    hasUncountedCode, links, replacement, includeFolders,
-                    defines, objectsAreCounted, objects, kernels, tools);
-  }
 };
 
 struct Timing {
   std::string step;
   double milliseconds = 0;
-
-  auto fields() { return std::tie(step, milliseconds); }
 };
 
 /// Adds each of `more` to the step of the same name.
@@ -212,8 +185,6 @@ inline void discountTimings(std::vector<Timing> &timings) {
 struct StageProduct {
   Stage stage = Stage::Ir;
   Artifact artifact;
-
-  auto fields() { return std::tie(stage, artifact); }
 };
 
 inline const Artifact *findProduct(llvm::ArrayRef<StageProduct> products,
@@ -236,8 +207,6 @@ struct ImportedModule {
   /// Libraries that the input embeds.
   std::vector<Artifact> links;
   PlaceInMlir place;
-
-  auto fields() { return std::tie(name, target, options, ir, links, place); }
 };
 
 /// Kernels that can be compiled without the rest of their module.
@@ -246,8 +215,6 @@ struct ModulePart {
   /// the module, and has none.
   std::string name;
   Blob bitcode;
-
-  auto fields() { return std::tie(name, bitcode); }
 };
 
 struct JobResult {
@@ -277,12 +244,6 @@ struct JobResult {
   bool crashed = false;
   /// Why it is not cached, if it depends on more than its job and `filesRead`.
   std::string whyUncached;
-
-  auto fields() {
-    return std::tie(diagnostics, log, timings, savings, products, kernelNames,
-                    modules, parts, sightings, filesRead, output, sourceHash,
-                    replaced, hasUncountedCode, retireWorker, crashed);
-  }
 
   bool failed() const { return hasError(diagnostics); }
   /// The first reason counts. An empty one is none.

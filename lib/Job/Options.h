@@ -126,7 +126,8 @@ public:
   /// Those that have `trait`.
   Options only(unsigned trait) const;
 
-  auto fields() { return std::tie(values); }
+  /// For `membersOf`, which cannot see what is private.
+  auto members() { return std::tie(values); }
   bool operator==(const Options &) const = default;
 
 private:

@@ -13,8 +13,6 @@ struct FoundLlvm {
   std::vector<Vendor> vendors;
   /// Of the content of the program and its libraries; empty without a cache.
   std::string identity;
-
-  auto fields() { return std::tie(tool, version, vendors, identity); }
 };
 
 /// `name` is a path, or a program in PATH. What it says of itself is cached.

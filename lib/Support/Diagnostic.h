@@ -4,7 +4,6 @@
 #include "llvm/Support/FormatVariadic.h"
 
 #include <string>
-#include <tuple>
 #include <vector>
 
 namespace kiln {
@@ -28,10 +27,6 @@ struct Diagnostic {
   /// look for in the source, best first.
   std::vector<std::string> anchors;
 
-  auto fields() {
-    return std::tie(severity, message, file, line, column, before, after,
-                    anchors);
-  }
   bool operator==(const Diagnostic &) const = default;
 
   /// "file:line:col", as far as it is known.

@@ -16,7 +16,6 @@ struct Digest {
     return {reinterpret_cast<const char *>(bytes.data()), bytes.size()};
   }
   std::string hex() const;
-  auto fields() { return std::tie(bytes); }
   auto operator<=>(const Digest &) const = default;
 };
 

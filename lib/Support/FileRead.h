@@ -34,8 +34,6 @@ struct FileRead {
   Kind kind = Content;
   Digest digest;
   Use use = Incidental;
-
-  auto fields() { return std::tie(path, kind, digest, use); }
 };
 
 } // namespace kiln

@@ -13,8 +13,6 @@ struct Sighting {
   FileRead file;
   std::string stamp;
   bool isHashed = false;
-
-  auto fields() { return std::tie(file, stamp, isHashed); }
 };
 
 struct Sightings {
@@ -25,7 +23,6 @@ struct Sightings {
 
   /// Marks the files that `options` name, or that those files name.
   void markNamedBy(std::string options);
-  auto fields() { return std::tie(files, obstacle); }
 };
 
 class FileWatch {

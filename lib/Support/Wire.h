@@ -1,14 +1,15 @@
-// The binary encoding of worker messages and cache entries. A struct takes
-// part by listing its members in `fields()`. Both ends are the same build, so
-// there are no tags; the decoder still checks every length.
+// The binary encoding of worker messages and cache entries. A struct is all of
+// its members, in order. Both ends are the same build, so there are no tags;
+// the decoder still checks every length.
 #pragma once
 
 #include "Support/Blob.h"
+#include "Support/Members.h"
 
 #include <array>
 #include <cstring>
 #include <optional>
-#include <tuple>
+#include <variant>
 #include <vector>
 
 namespace kiln::wire {
@@ -16,7 +17,9 @@ namespace kiln::wire {
 template <typename T>
 concept Scalar = std::is_arithmetic_v<T> || std::is_enum_v<T>;
 template <typename T>
-concept Record = requires(T &record) { record.fields(); };
+concept Record =
+    std::is_class_v<T> &&
+    (std::is_aggregate_v<T> || requires(T &record) { record.members(); });
 
 class Encoder {
 public:
@@ -46,11 +49,17 @@ public:
     if (value)
       put(*value);
   }
+  void put(std::monostate) {}
+  template <typename... Kinds>
+  void put(const std::variant<Kinds...> &value) {
+    put<uint8_t>(value.index());
+    std::visit([&](const auto &held) { this->put(held); }, value);
+  }
   template <Record T>
   void put(const T &record) {
-    // `fields()` only takes references, so one overload serves both ways.
+    // `membersOf` only takes references, so one overload serves both ways.
     std::apply([&](const auto &...field) { (put(field), ...); },
-               const_cast<T &>(record).fields());
+               membersOf(const_cast<T &>(record)));
   }
 
   /// Without `bytes`, only `size` grows.
@@ -120,10 +129,18 @@ public:
     bool present = false;
     return get(present) && (!present || get(value.emplace()));
   }
+  bool get(std::monostate &) { return true; }
+  template <typename... Kinds>
+  bool get(std::variant<Kinds...> &value) {
+    uint8_t index = 0;
+    uint8_t kind = 0;
+    return get(index) &&
+           ((index == kind++ && get(value.template emplace<Kinds>())) || ...);
+  }
   template <Record T>
   bool get(T &record) {
     return std::apply([&](auto &...field) { return (get(field) && ...); },
-                      record.fields());
+                      membersOf(record));
   }
 
 private:

@@ -22,8 +22,6 @@ struct ServerRequest {
 
   Kind kind = Status;
   std::vector<std::string> llvmOptions;
-
-  auto fields() { return std::tie(kind, llvmOptions); }
 };
 
 struct ServerStatus {
@@ -31,8 +29,6 @@ struct ServerStatus {
   uint64_t idleWorkers = 0;
   uint64_t busyWorkers = 0;
   uint64_t loans = 0;
-
-  auto fields() { return std::tie(process, idleWorkers, busyWorkers, loans); }
 };
 
 /// The socket of the server for this user, build of kiln and cache folder.
