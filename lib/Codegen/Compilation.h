@@ -15,13 +15,16 @@ struct StageTable;
 /// always `artifact`, and `module` is only an outline of it.
 struct Compilation {
   const Job &job;
-  const Options &options;
   Target target;
   const StageTable &table;
   JobResult &result;
-
   /// The label of the file that the code goes back to.
   llvm::StringRef origin = inputLabel;
+
+  const CompileTask &task = job.compile();
+  const Options &options = job.options;
+  Compiled &made = result.as<Compiled>();
+
   std::unique_ptr<llvm::LLVMContext> context;
   std::unique_ptr<llvm::Module> module;
   Artifact artifact;
@@ -45,9 +48,9 @@ struct Compilation {
   bool flushesDenormals() const {
     return options.flag(Option::Ftz) || options.flag(Option::FastMath);
   }
-  /// Makes `made` the current code.
-  void produce(Artifact made) {
-    artifact = std::move(made);
+  /// Makes `code` the current code.
+  void produce(Artifact code) {
+    artifact = std::move(code);
     artifactIsUsers = false;
   }
   /// Goes on with the code of `other`, a compilation for the same job.

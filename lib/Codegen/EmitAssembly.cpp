@@ -31,9 +31,9 @@ static bool isUndefined(const llvm::GlobalValue &symbol, Vendor vendor) {
 }
 
 llvm::Error checkDefined(const Compilation &compilation) {
-  if (compilation.job.continues ||
+  if (compilation.task.continues ||
       compilation.options.flag(Option::AllowUndefined) ||
-      llvm::any_of(compilation.job.links, [](const Artifact &file) {
+      llvm::any_of(compilation.task.links, [](const Artifact &file) {
         return file.format == Format::AmdObject;
       }))
     return llvm::Error::success();
@@ -105,7 +105,7 @@ llvm::Error produceAssembly(Compilation &compilation, std::string assembly) {
   KILN_TRY(quoteKernelNames(*compilation.module, assembly));
   if (compilation.options.flag(Option::AsmVerbose))
     assembly = withoutCommentSection(assembly);
-  compilation.result.hasUncountedCode |=
+  compilation.made.hasUncountedCode |=
       StringRef(assembly).contains(";#ASMSTART") ||
       !compilation.module->getModuleInlineAsm().empty();
   compilation.produce({Format::AmdAssembly, Blob(std::move(assembly))});

@@ -27,12 +27,12 @@ static llvm::Error loadIr(Compilation &compilation, const Artifact &artifact,
   compilation.context = std::make_unique<llvm::LLVMContext>();
   reportLlvmDiagnostics(compilation);
   // Bitcode comes from a compiler, and its parts are verified in their turn.
-  const Job &job = compilation.job;
-  bool verify = !job.continues &&
-                (!job.partition || artifact.format != Format::LlvmBitcode);
+  const CompileTask &task = compilation.task;
+  bool verify = !task.continues &&
+                (!task.partition || artifact.format != Format::LlvmBitcode);
   KILN_ASSIGN(compilation.module, parseIr(artifact, *compilation.context,
                                           compilation.target.vendor(), verify));
-  if (!job.continues)
+  if (!task.continues)
     KILN_TRY(checkUnderstood(compilation, artifact, compilation.origin));
   KILN_TRY(conformToTarget(compilation));
   if (stage == Stage::Ir)

@@ -21,7 +21,7 @@ static llvm::Error load(Compilation &compilation, const Artifact &artifact,
                                    declared->id(), compilation.target.id()),
                    .anchors = {".amdgcn_target", ".target"}});
     compilation.artifact = artifact;
-    compilation.artifactIsUsers = !compilation.job.continues;
+    compilation.artifactIsUsers = !compilation.task.continues;
     return llvm::Error::success();
   }
   return compilation.table.loadIr(compilation, artifact, stage);
@@ -30,8 +30,8 @@ static llvm::Error load(Compilation &compilation, const Artifact &artifact,
 static llvm::Error replace(Compilation &compilation,
                            const Replacement &replacement) {
   KILN_ASSIGN(auto original, kernelSignatures(compilation, replacement.stage));
-  Compilation edited{compilation.job,   compilation.options, compilation.target,
-                     compilation.table, compilation.result,  replacementLabel};
+  Compilation edited{compilation.job, compilation.target, compilation.table,
+                     compilation.result, replacementLabel};
   auto loadAndCompare = [&]() -> llvm::Expected<bool> {
     KILN_TRY(load(edited, replacement.artifact, replacement.stage));
     KILN_ASSIGN(auto signatures, kernelSignatures(edited, replacement.stage));
@@ -47,7 +47,7 @@ static llvm::Error replace(Compilation &compilation,
     return llvm::Error::success();
 
   compilation.adoptCodeOf(std::move(edited));
-  compilation.result.replaced = true;
+  compilation.made.replaced = true;
   if (replacement.stage >= Stage::Asm)
     return llvm::Error::success();
   reportLlvmDiagnostics(compilation);
@@ -62,64 +62,64 @@ static llvm::Expected<Artifact> currentProduct(Compilation &compilation,
   if (stage >= Stage::Asm)
     return compilation.artifact;
   return compilation.table.writeIr(
-      compilation, compilation.job.bitcode && stage == compilation.job.last);
+      compilation, compilation.task.bitcode && stage == compilation.task.last);
 }
 
 static llvm::Error runStage(Compilation &compilation,
                             const StageDefinition &definition) {
-  const Job &job = compilation.job;
+  const CompileTask &task = compilation.task;
   Stopwatch stopwatch;
-  KILN_TRY(definition.stage == job.first
-               ? load(compilation, job.input, job.first)
+  KILN_TRY(definition.stage == task.first
+               ? load(compilation, compilation.job.input, task.first)
                : definition.run(compilation));
   if (compilation.result.failed())
     return llvm::Error::success();
-  if (job.replacement && job.replacement->stage == definition.stage)
-    KILN_TRY(replace(compilation, *job.replacement));
+  if (task.replacement && task.replacement->stage == definition.stage)
+    KILN_TRY(replace(compilation, *task.replacement));
   // The compiler has not counted the registers of what it did not make.
   if (definition.stage >= Stage::Asm && compilation.artifactIsUsers &&
-      (!job.objectsAreCounted || definition.stage != job.first))
-    compilation.result.hasUncountedCode = true;
+      (!task.objectsAreCounted || definition.stage != task.first))
+    compilation.made.hasUncountedCode = true;
   if (definition.stage == Stage::Binary && compilation.target.amd)
     KILN_TRY(checkFinishedCode(compilation));
-  if (job.partition && definition.stage == job.last)
-    partition(*compilation.module, *job.partition, compilation.result);
+  if (task.partition && definition.stage == task.last)
+    partition(*compilation.module, *task.partition, compilation.result);
   compilation.result.timings.push_back(
       {stageName(definition.stage).str(), stopwatch.milliseconds()});
 
-  if (llvm::is_contained(job.wanted, definition.stage)) {
+  if (llvm::is_contained(task.wanted, definition.stage)) {
     KILN_ASSIGN(Artifact product,
                 currentProduct(compilation, definition.stage));
-    compilation.result.products.push_back(
-        {definition.stage, std::move(product)});
+    compilation.made.products.push_back({definition.stage, std::move(product)});
   }
   return llvm::Error::success();
 }
 
 llvm::Error runStages(const Job &job, const StageTable &table,
                       JobResult &result) {
-  KILN_ASSIGN(Target target, Target::parse(job.targets.at(0)));
-  Compilation compilation{job, job.options, target, table, result};
-  result.hasUncountedCode = job.hasUncountedCode;
+  const CompileTask &task = job.compile();
+  KILN_ASSIGN(Target target, Target::parse(task.target));
+  Compilation compilation{job, target, table, result};
+  compilation.made.hasUncountedCode = task.hasUncountedCode;
   for (const StageDefinition &definition :
        target.amd ? table.amd : table.nvidia) {
-    if (definition.stage < job.first || definition.stage > job.last)
+    if (definition.stage < task.first || definition.stage > task.last)
       continue;
     if (llvm::Error error = runStage(compilation, definition))
       return inFile(compilation.origin, std::move(error));
     if (result.failed())
       return llvm::Error::success();
-    if (job.mayDivide && definition.stage == Stage::Optimized) {
+    if (task.mayDivide && definition.stage == Stage::Optimized) {
       KILN_TRY(inFile(compilation.origin, divideIntoKernels(compilation)));
-      if (!result.parts.empty())
+      if (!compilation.made.parts.empty())
         break;
     }
   }
   // Without a binary, the report can only name the kernels.
-  if (job.last <= Stage::Asm && !job.continues) {
-    KILN_ASSIGN(auto signatures, kernelSignatures(compilation, job.last));
+  if (task.last <= Stage::Asm && !task.continues) {
+    KILN_ASSIGN(auto signatures, kernelSignatures(compilation, task.last));
     for (KernelSignature &signature : signatures)
-      result.kernelNames.push_back(std::move(signature.name));
+      compilation.made.kernelNames.push_back(std::move(signature.name));
   }
   freeLater(std::move(compilation.module));
   freeLater(std::move(compilation.context));

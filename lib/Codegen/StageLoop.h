@@ -24,7 +24,7 @@ struct StageTable {
 
 extern const StageTable ownStages;
 
-/// Runs a `Compile` job. `result` fills up as it goes, so that it is of use
+/// Runs a `CompileTask`. `result` fills up as it goes, so that it is of use
 /// even if LLVM ends the process.
 llvm::Error runStages(const Job &job, const StageTable &table,
                       JobResult &result);

@@ -41,8 +41,8 @@ static void warnOfDirectives(const SourceFile &file, BuiltUnit &built) {
 }
 
 llvm::Error prepareAssembly(const Context &context, const Unit &unit,
-                            const SourceFile &file, Artifact &code, Job &job,
-                            BuiltUnit &built) {
+                            const SourceFile &file, Artifact &code,
+                            CompileTask &task, BuiltUnit &built) {
   if (isPreprocessed(file, unit.options)) {
     JobOutcome outcome = preprocessAssembly(context, file, unit.target);
     built.report.cached &= outcome.cached;
@@ -55,30 +55,30 @@ llvm::Error prepareAssembly(const Context &context, const Unit &unit,
     llvm::append_range(built.diagnostics, outcome.result.diagnostics);
     if (errors)
       return errors;
-    code.bytes = withClassicTargetIds(outcome.result.output);
+    code.bytes = withClassicTargetIds(outcome.result.as<Blob>());
   } else {
     warnOfDirectives(file, built);
     // Beside a source, defines are for that.
     if (!isSource(unit.source.content.format))
-      job.defines = unit.options.list(Option::Define);
+      task.defines = unit.options.list(Option::Define);
   }
 
   // Paths would keep equal jobs from sharing a cache entry, so only assembly
   // that needs them gets them.
   if (mayIncludeFiles(code.bytes.str())) {
-    job.includeFolders.push_back(
+    task.includeFolders.push_back(
         absolutePath(llvm::sys::path::parent_path(file.name)));
-    job.includeFolders.push_back(absolutePath("."));
+    task.includeFolders.push_back(absolutePath("."));
     for (const std::string &folder : unit.options.list(Option::Include))
-      job.includeFolders.push_back(absolutePath(folder));
+      task.includeFolders.push_back(absolutePath(folder));
   }
   return llvm::Error::success();
 }
 
 void pointAtUsersLine(Diagnostic &diagnostic, const Job &job) {
   const Artifact *code = diagnostic.file == inputLabel ? &job.input : nullptr;
-  if (diagnostic.file == replacementLabel && job.replacement)
-    code = &job.replacement->artifact;
+  if (diagnostic.file == replacementLabel && job.compile().replacement)
+    code = &job.compile().replacement->artifact;
   if (code && code->format == Format::AmdAssembly &&
       code->bytes.str().starts_with("# 1 \""))
     followLineMarks(code->bytes.str(), diagnostic.file, diagnostic.line);

@@ -13,8 +13,8 @@ bool isPreprocessed(const SourceFile &file, const Options &options);
 /// preprocessor on it if it asks for that, and gives the job the folders and
 /// defines that it may use.
 llvm::Error prepareAssembly(const Context &context, const Unit &unit,
-                            const SourceFile &file, Artifact &code, Job &job,
-                            BuiltUnit &built);
+                            const SourceFile &file, Artifact &code,
+                            CompileTask &task, BuiltUnit &built);
 
 /// Moves a diagnostic about the job's preprocessed assembly to the line that
 /// the user wrote.

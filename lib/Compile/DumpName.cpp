@@ -58,16 +58,15 @@ static std::vector<std::string> installedFolders(const Context &context,
 /// Assembly learns what it includes only by being assembled.
 static std::vector<FileRead> filesOfAssembly(const Context &context,
                                              const Unit &unit) {
-  Job job{.targets = {unit.target.id()},
-          .options = unit.options,
-          .input = unit.code,
-          .first = Stage::Asm,
-          .last = Stage::Object};
+  Job job{CompileTask{.target = unit.target.id(),
+                      .first = Stage::Asm,
+                      .last = Stage::Object},
+          unit.code, unit.options};
   // The build proper reports what is wrong.
   BuiltUnit trial;
-  if (!llvm::errorToBool(
-          prepareAssembly(context, unit, unit.source, job.input, job, trial)) &&
-      !job.includeFolders.empty())
+  if (!llvm::errorToBool(prepareAssembly(context, unit, unit.source, job.input,
+                                         job.compile(), trial)) &&
+      !job.compile().includeFolders.empty())
     llvm::append_range(trial.filesRead, runJob(context, job).result.filesRead);
   return trial.filesRead;
 }

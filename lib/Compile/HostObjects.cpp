@@ -148,7 +148,7 @@ assemble(const Contents &contents, const Clang &clang, const Pairing &pairing) {
                             work)
                       .result;
   KILN_TRY(takeClangErrors(ran, pairing.host.source, contents.result));
-  return ran.output;
+  return ran.as<Blob>();
 }
 
 llvm::Expected<std::vector<Blob>> buildHostObjects(const Contents &contents,

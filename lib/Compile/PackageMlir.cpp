@@ -96,21 +96,19 @@ llvm::Expected<Blob> packageMlir(const Contents &contents) {
   if (context.request.inputs.size() > 1 || !isMlir(source.content.format))
     return failIn(source.name,
                   "--emit mlir takes one input, which must be MLIR");
-  Job job{.task = Task::Embed,
-          .targets = context.options.list(Option::Target),
-          .input = source.content};
+  EmbedTask task{context.options.list(Option::Target)};
   Stage stage = chooseEmitKind(context.options).stage.value_or(Stage::Binary);
   for (const Built &built : contents.device) {
-    KILN_ASSIGN(job.objects.emplace_back(),
+    KILN_ASSIGN(task.objects.emplace_back(),
                 describe(built, context.options, stage));
   }
 
-  JobResult result = runJob(context, std::move(job)).result;
+  JobResult result = runJob(context, {std::move(task), source.content}).result;
   for (Diagnostic &diagnostic : result.diagnostics) {
     attribute(diagnostic, source);
     contents.result.add(std::move(diagnostic));
   }
-  return result.output;
+  return result.as<Blob>();
 }
 
 } // namespace kiln

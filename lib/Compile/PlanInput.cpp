@@ -85,20 +85,22 @@ Unit &InputPlanner::addUnit(const Target &target, const Artifact &code) {
 /// Has a worker find the modules and targets, and translate MLIR.
 llvm::Error InputPlanner::import(const Artifact &code,
                                  llvm::ArrayRef<Target> targets) {
-  Job job{.task = Task::Import, .options = context.options, .input = code};
+  ImportTask task;
   for (const Target &target : targets)
-    job.targets.push_back(target.id());
+    task.targets.push_back(target.id());
   if (context.options.flag(Option::Debug))
-    job.sourceName = source.name;
-  JobOutcome outcome = runJob(context, std::move(job));
+    task.sourceName = source.name;
+  JobOutcome outcome =
+      runJob(context, {std::move(task), code, context.options});
   llvm::append_range(plan.diagnostics, outcome.result.diagnostics);
   llvm::append_range(plan.filesRead, outcome.result.filesRead);
   if (outcome.result.failed())
     return llvm::Error::success();
-  if (outcome.result.modules.empty())
+  const Imported &imported = outcome.result.as<Imported>();
+  if (imported.modules.empty())
     return noTarget();
 
-  for (const ImportedModule &module : outcome.result.modules) {
+  for (const ImportedModule &module : imported.modules) {
     KILN_ASSIGN(Target target, Target::parse(module.target));
     Unit &unit = addUnit(target, module.ir.bytes.empty() ? code : module.ir);
     if (!module.name.empty())
@@ -170,7 +172,8 @@ llvm::Error InputPlanner::unpackOffloadBinaries() {
 llvm::Error InputPlanner::addSourceUnit(const Target &target,
                                         const JobOutcome &outcome) {
   Format language = source.content.format;
-  Unit &unit = addUnit(target, {Format::LlvmBitcode, outcome.result.output});
+  Unit &unit =
+      addUnit(target, {Format::LlvmBitcode, outcome.result.as<Blob>()});
   unit.frontEndCached = outcome.cached;
   unit.frontEndTimings = outcome.result.timings;
   unit.frontEndSavings = savingsOf(outcome.result, "the front end's result");
@@ -217,7 +220,7 @@ llvm::Error InputPlanner::planSource() {
   if (!wantsHost)
     return llvm::Error::success();
   const JobResult &host = outcomes.back().result;
-  plan.hosts.push_back({source, {Format::HostAssembly, host.output}});
+  plan.hosts.push_back({source, {Format::HostAssembly, host.as<Blob>()}});
   if (!plan.units.empty())
     for (const std::string &saving : savingsOf(host, "it"))
       plan.units.back().frontEndSavings.push_back("host code: " + saving);

@@ -41,10 +41,10 @@ public:
 private:
   Leg wholeLeg() const;
   llvm::Expected<bool> canSplit();
-  JobResult runLeg(Leg leg, BuiltUnit &into) const;
-  llvm::Error tryLeg(Leg &leg, BuiltUnit &into, JobResult &result) const;
-  JobResult runSplit();
-  llvm::Error reportKernels(const JobResult &result);
+  Compiled runLeg(Leg leg, BuiltUnit &into) const;
+  llvm::Error tryLeg(Leg &leg, BuiltUnit &into, Compiled &made) const;
+  Compiled runSplit();
+  llvm::Error reportKernels(const Compiled &made);
   Replacements::Query queryFor(const Leg &leg) const;
 
   const Context &context;
@@ -68,21 +68,20 @@ static void merge(BuiltUnit &into, const BuiltUnit &part) {
 }
 
 Leg UnitBuilder::wholeLeg() const {
-  Job job{.targets = {unit.target.id()},
-          .options = unit.options,
-          .input = unit.code,
-          .first = unit.firstStage(),
-          .last = goal.stage,
-          .wanted = goal.alsoWanted,
-          .bitcode = goal.bitcode};
+  CompileTask task{.target = unit.target.id(),
+                   .first = unit.firstStage(),
+                   .last = goal.stage,
+                   .wanted = goal.alsoWanted,
+                   .bitcode = goal.bitcode};
   for (const SourceFile &link : unit.links)
-    job.links.push_back(link.content);
-  job.wanted.push_back(goal.stage);
+    task.links.push_back(link.content);
+  task.wanted.push_back(goal.stage);
   if (goal.wantsPtx && unit.target.nvidia)
-    job.wanted.push_back(Stage::Asm);
+    task.wanted.push_back(Stage::Asm);
   // An object gives the figures for assembly, at little cost.
   if (unit.target.amd && goal.stage == Stage::Asm)
-    job.wanted.push_back(job.last = Stage::Object);
+    task.wanted.push_back(task.last = Stage::Object);
+  Job job{std::move(task), unit.code, unit.options};
   job.tools = Toolchain(unit.options, context.environment)
                   .toolsFor(job, unit.target.vendor());
   return {std::move(job), goal.stage};
@@ -91,51 +90,54 @@ Leg UnitBuilder::wholeLeg() const {
 Replacements::Query UnitBuilder::queryFor(const Leg &leg) const {
   return {joinPath(unit.dumpPath, leg.part),
           unit.target,
-          std::max(leg.job.first, leg.firstShown),
+          std::max(leg.job.compile().first, leg.firstShown),
           leg.lastShown,
           leg.part.empty(),
           goal.severalTargets};
 }
 
-static DumpedStages stagesToDump(const Leg &leg, const JobResult &result) {
+static DumpedStages stagesToDump(const Leg &leg, const Compiled &made) {
   DumpedStages stages{leg.part, {}, leg.rules};
-  for (const StageProduct &product : result.products)
+  for (const StageProduct &product : made.products)
     if (product.stage >= leg.firstShown && product.stage <= leg.lastShown)
       stages.products.push_back(product);
   return stages;
 }
 
 llvm::Error UnitBuilder::tryLeg(Leg &leg, BuiltUnit &into,
-                                JobResult &result) const {
+                                Compiled &made) const {
   Job &job = leg.job;
+  CompileTask &task = job.compile();
   std::optional<StageFile> chosen;
   if (!replacements.empty()) {
     KILN_ASSIGN(chosen,
                 replacements.choose(queryFor(leg), context.files, into));
   }
   if (chosen) {
-    job.replacement = {chosen->stage, chosen->file.content,
-                       chosen->loose && goal.severalModules};
+    task.replacement = {chosen->stage, chosen->file.content,
+                        chosen->loose && goal.severalModules};
   }
   if (job.input.format == Format::AmdAssembly)
-    KILN_TRY(prepareAssembly(context, unit, unit.source, job.input, job, into));
+    KILN_TRY(
+        prepareAssembly(context, unit, unit.source, job.input, task, into));
   if (chosen && chosen->file.content.format == Format::AmdAssembly)
     KILN_TRY(prepareAssembly(context, unit, chosen->file,
-                             job.replacement->artifact, job, into));
+                             task.replacement->artifact, task, into));
   bool dumps = unit.options.has(Option::Dump);
   if (dumps)
-    job.wanted.assign(std::begin(allStages), std::end(allStages));
+    task.wanted.assign(std::begin(allStages), std::end(allStages));
 
   JobOutcome outcome = runJob(context, job);
-  result = std::move(outcome.result);
+  JobResult &result = outcome.result;
+  made = std::move(result.as<Compiled>());
   into.report.cached &= outcome.cached;
   into.report.log += result.log;
   llvm::append_range(into.filesRead, result.filesRead);
   addTimings(into.report.timings, result.timings);
   llvm::append_range(into.report.savings, savingsOf(result, "the code"));
-  if (chosen && (result.replaced || result.failed()))
+  if (chosen && (made.replaced || result.failed()))
     into.settledReplacements.push_back(chosen->file.name);
-  if (chosen && result.replaced)
+  if (chosen && made.replaced)
     noteReplacement(*chosen, unit, into);
   for (Diagnostic diagnostic : result.diagnostics) {
     pointAtUsersLine(diagnostic, job);
@@ -145,21 +147,21 @@ llvm::Error UnitBuilder::tryLeg(Leg &leg, BuiltUnit &into,
   }
   // The stages before a failure are the ones most worth seeing.
   if (dumps)
-    into.dumps.push_back(stagesToDump(leg, result));
+    into.dumps.push_back(stagesToDump(leg, made));
   return llvm::Error::success();
 }
 
-JobResult UnitBuilder::runLeg(Leg leg, BuiltUnit &into) const {
-  JobResult result;
+Compiled UnitBuilder::runLeg(Leg leg, BuiltUnit &into) const {
+  Compiled made;
   bool keepsPtx = goal.wantsPtx && unit.target.nvidia;
-  takeDiagnostics(tryLeg(leg, into, result), into.diagnostics);
-  for (const StageProduct &product : result.products)
+  takeDiagnostics(tryLeg(leg, into, made), into.diagnostics);
+  for (const StageProduct &product : made.products)
     if (product.stage == goal.stage ||
         (keepsPtx && product.stage == Stage::Asm) ||
         (llvm::is_contained(goal.alsoWanted, product.stage) &&
          product.stage >= leg.firstShown && product.stage <= leg.lastShown))
       into.products.push_back(product);
-  return result;
+  return made;
 }
 
 llvm::Expected<bool> UnitBuilder::canSplit() {
@@ -196,12 +198,12 @@ static std::string folderOfPart(StringRef name) {
                         : folder + "-" + Digest::of(name).hex().substr(0, 8);
 }
 
-JobResult UnitBuilder::runSplit() {
+Compiled UnitBuilder::runSplit() {
   Leg whole = wholeLeg();
   Leg head = whole;
-  head.job.last = head.lastShown = Stage::Linked;
+  head.job.compile().last = head.lastShown = Stage::Linked;
   SplitRules rules = replacements.splitRulesOf(unit.dumpPath);
-  head.job.partition = rules;
+  head.job.compile().partition = rules;
   std::vector<ModulePart> parts = runLeg(head, built).parts;
   if (built.failed())
     return {};
@@ -214,11 +216,11 @@ JobResult UnitBuilder::runSplit() {
   std::vector<BuiltUnit> outcomes(parts.size());
   std::vector<Artifact> objects(parts.size());
   std::atomic<bool> allAreCounted = true;
-  Leg common{{.targets = whole.job.targets,
+  Leg common{{.task = CompileTask{.target = unit.target.id(),
+                                  .first = Stage::Linked,
+                                  .last = Stage::Object,
+                                  .wanted = {Stage::Object}},
               .options = unit.options,
-              .first = Stage::Linked,
-              .last = Stage::Object,
-              .wanted = {Stage::Object},
               .tools = whole.job.tools},
              Stage::Object,
              Stage::Optimized};
@@ -231,10 +233,10 @@ JobResult UnitBuilder::runSplit() {
     leg.job.input = {Format::LlvmBitcode, parts[index].bitcode};
     leg.part = folderOfPart(parts[index].name);
     outcomes[index].report.cached = true;
-    JobResult result = runLeg(std::move(leg), outcomes[index]);
-    if (const Artifact *object = result.product(Stage::Object))
+    Compiled made = runLeg(std::move(leg), outcomes[index]);
+    if (const Artifact *object = made.product(Stage::Object))
       objects[index] = *object;
-    if (result.hasUncountedCode)
+    if (made.hasUncountedCode)
       allAreCounted = false;
   });
   // Times show the work that was done, unless there was none.
@@ -254,22 +256,23 @@ JobResult UnitBuilder::runSplit() {
     return {};
 
   Leg tail = whole;
-  tail.job.first = Stage::Object;
+  CompileTask &link = tail.job.compile();
+  link.first = Stage::Object;
   tail.firstShown = Stage::Binary;
   tail.job.input = objects[0];
-  tail.job.objectsAreCounted =
-      allAreCounted && llvm::none_of(tail.job.links, [](const Artifact &file) {
+  link.objectsAreCounted =
+      allAreCounted && llvm::none_of(link.links, [](const Artifact &file) {
         return file.format == Format::AmdObject;
       });
-  llvm::append_range(tail.job.links, llvm::drop_begin(objects));
+  llvm::append_range(link.links, llvm::drop_begin(objects));
   return runLeg(std::move(tail), built);
 }
 
-llvm::Error UnitBuilder::reportKernels(const JobResult &result) {
+llvm::Error UnitBuilder::reportKernels(const Compiled &made) {
   std::vector<KernelReport> &kernels = built.report.kernels;
-  const Artifact *code = result.product(Stage::Binary);
+  const Artifact *code = made.product(Stage::Binary);
   if (!code)
-    code = result.product(Stage::Object);
+    code = made.product(Stage::Object);
   if (code) {
     KILN_ASSIGN(Image image, readImage(*code));
     // Packages label an image with the unit's target.
@@ -281,7 +284,7 @@ llvm::Error UnitBuilder::reportKernels(const JobResult &result) {
     if (!built.report.hasReplaced(Stage::Binary))
       addSpillsFromLog(built.report.log, kernels);
   }
-  for (const std::string &name : result.kernelNames)
+  for (const std::string &name : made.kernelNames)
     kernels.push_back({name});
   // One of a program's several source files may well have none.
   if (kernels.empty() && goal.stage == Stage::Binary &&
@@ -305,8 +308,8 @@ BuiltUnit UnitBuilder::build() {
                   .savings = unit.frontEndSavings};
   auto run = [&]() -> llvm::Error {
     KILN_ASSIGN(bool split, canSplit());
-    JobResult result = split ? runSplit() : runLeg(wholeLeg(), built);
-    return built.failed() ? llvm::Error::success() : reportKernels(result);
+    Compiled made = split ? runSplit() : runLeg(wholeLeg(), built);
+    return built.failed() ? llvm::Error::success() : reportKernels(made);
   };
   takeDiagnostics(inFile(unit.source.name, run()), built.diagnostics);
   return std::move(built);

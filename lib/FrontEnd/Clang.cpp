@@ -148,7 +148,7 @@ llvm::Expected<JobResult> Clang::run(const Run &run) const {
   if (!ran.failure.empty() && !result.failed())
     result.diagnostics.push_back({.message = text("{0} {1}", path, ran.failure),
                                   .file = inputLabel.str()});
-  result.output = ran.standardOutput;
+  result.made = ran.standardOutput;
   addFilesRead(run, watch, ran.files[0].get(), result);
   return result;
 }

@@ -63,7 +63,7 @@ static JobResult preprocess(const Context &context, const Clang &clang,
     JobResult result{.filesRead = ran.filesRead,
                      .whyUncached = ran.whyUncached};
     if (ran.failed())
-      result.output = Blob("error\n" + ran.log);
+      result.made = Blob("error\n" + ran.log);
     // clang may have been killed.
     if (ran.failed() && !StringRef(ran.log).contains("poisoned"))
       result.doNotCache("the preprocessor fails on them");
@@ -108,7 +108,7 @@ llvm::Expected<HeaderSurvey> surveyHeaders(const Context &context,
         preprocess(context, clang, flags, survey.defines, poisoned, directives);
     KILN_TRY(takeErrors(result.diagnostics));
     survey.files = std::move(result.filesRead);
-    StringRef complaints = result.output.str();
+    StringRef complaints = result.as<Blob>().str();
     if (complaints.empty()) {
       survey.obstacle = result.whyUncached;
       return survey;

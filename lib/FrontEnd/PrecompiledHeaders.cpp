@@ -101,7 +101,7 @@ llvm::Expected<JobResult> Precompiler::runWith(const JobResult &headers) const {
   Clang::Run run = plain.run;
   run.hasPrecompiled = true;
   // clang opens the file that the headers were made from again.
-  run.inputs = {Blob(preamble.directives), headers.output};
+  run.inputs = {Blob(preamble.directives), headers.as<Blob>()};
   run.arguments.insert(run.arguments.end(), {"-Xclang", "-include-pch",
                                              "-Xclang", Clang::inputPath(1)});
   if (run.standardInput) {
@@ -160,8 +160,9 @@ Precompiler::buildAndCompare(const Clang::Run &precompile) {
                      .whyUncached = "the source did not compile"};
   if (!trial)
     return JobResult{.savings = {"they do not compile by themselves"}};
-  if (trial->failed() || !areSameProgram(context, plain.target,
-                                         plainResult->output, trial->output))
+  if (trial->failed() ||
+      !areSameProgram(context, plain.target, plainResult->as<Blob>(),
+                      trial->as<Blob>()))
     return JobResult{.savings = {"that would change the program"}};
   headers.diagnostics.clear();
   return headers;

@@ -61,11 +61,10 @@ static Outline outlineOf(StringRef code) {
 static std::optional<Outline> outlineOfBitcode(const Context &context,
                                                const Target &target,
                                                const Blob &bitcode) {
-  Job job{.targets = {target.id()},
-          .options = context.options,
-          .input = {Format::LlvmBitcode, bitcode},
-          .last = Stage::Ir,
-          .wanted = {Stage::Ir}};
+  Job job{CompileTask{
+              .target = target.id(), .last = Stage::Ir, .wanted = {Stage::Ir}},
+          {Format::LlvmBitcode, bitcode},
+          context.options};
   // HIP's headers define functions that few programs use, in no fixed order.
   if (target.amd)
     job.options.set(Option::Internalize);
@@ -76,7 +75,7 @@ static std::optional<Outline> outlineOfBitcode(const Context &context,
   JobResult printed = runJob(uncached, std::move(job)).result;
   if (printed.failed())
     return std::nullopt;
-  return outlineOf(printed.product(Stage::Ir)->bytes.str());
+  return outlineOf(printed.as<Compiled>().product(Stage::Ir)->bytes.str());
 }
 
 bool areSameProgram(const Context &context, const Target *target,

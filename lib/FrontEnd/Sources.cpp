@@ -100,8 +100,8 @@ static llvm::Expected<JobOutcome> tryCompile(const Context &context,
                           context, {clang, flags.common, run, source, target}));
     checkSourceIsSame(source, result);
     if (!target && language == Format::Cuda)
-      result.output = Blob(referToCudaFatbin(
-          result.output.str(), sourceHashOf(source, context.options)));
+      result.made = Blob(referToCudaFatbin(
+          result.as<Blob>().str(), sourceHashOf(source, context.options)));
     return result;
   };
   return runCached(context, describeRun(clang, run, source), work);

@@ -20,20 +20,18 @@ static llvm::Expected<ImageText> listAmd(const Context &context, Artifact image,
   // Linking settles the relocations, and leaves one kind of file to read.
   if (image.format == Format::AmdObject) {
     KILN_ASSIGN(Target target, imageTarget(image));
-    Job link{.targets = {target.id()},
-             .input = image,
-             .first = Stage::Object,
-             .wanted = {Stage::Binary}};
+    Job link{CompileTask{.target = target.id(),
+                         .first = Stage::Object,
+                         .wanted = {Stage::Binary}},
+             image};
     link.options.set(Option::AllowUndefined);
     KILN_ASSIGN(JobResult linked, runQuietJob(context, link, made.warnings));
-    image = *linked.product(Stage::Binary);
+    image = *linked.as<Compiled>().product(Stage::Binary);
   }
-  KILN_ASSIGN(JobResult result, runQuietJob(context,
-                                            {.task = Task::Disassemble,
-                                             .input = image,
-                                             .kernels = kernels},
-                                            made.warnings));
-  made.text = result.output;
+  KILN_ASSIGN(
+      JobResult result,
+      runQuietJob(context, {DisassembleTask{kernels}, image}, made.warnings));
+  made.text = result.as<Blob>();
   return made;
 }
 

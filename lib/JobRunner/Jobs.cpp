@@ -70,8 +70,8 @@ static std::vector<std::optional<Digest>> digestsOfTools(const Context &context,
     digests.push_back(tools.ptxasIsLibrary
                           ? buildIdOf(tools.ptxas)
                           : digestOfFile(context, tools.ptxas));
-  if (llvm::StringRef(job.targets.empty() ? "" : job.targets[0])
-          .starts_with("sm_"))
+  const auto *compile = std::get_if<CompileTask>(&job.task);
+  if (compile && !compile->isForAmd())
     digests.push_back(digestOfFile(context, tools.deviceLibraries));
   else if (!tools.deviceLibraries.empty())
     for (llvm::StringRef name : amdLibraryFiles)
@@ -92,10 +92,11 @@ static llvm::Expected<std::string> chooseLlvm(const Context &context,
                                               Job &job) {
   if (!job.options.has(Option::Llvm))
     return "";
-  // The user's options are for the user's LLVM.
-  if (job.task != Task::Compile)
+  const auto *compile = std::get_if<CompileTask>(&job.task);
+  // --mllvm is meant for the user's LLVM, and kiln's own may not know it.
+  if (!compile)
     job.options.clear(Option::Mllvm);
-  if (job.task != Task::Compile && !isLlvm(job.input.format))
+  if (!compile && !isLlvm(job.input.format))
     return "";
   for (Option option : {Option::Passes, Option::FastCompile})
     if (job.options.has(option) && job.options.text(option) != "0")
@@ -104,13 +105,14 @@ static llvm::Expected<std::string> chooseLlvm(const Context &context,
                   infoOf(option).key);
   KILN_ASSIGN(FoundLlvm found,
               findLlvm(context, job.options.text(Option::Llvm)));
-  KILN_ASSIGN(std::vector<Target> targets, parseTargets(job.targets));
-  for (const Target &target : targets)
+  if (compile) {
+    KILN_ASSIGN(Target target, Target::parse(compile->target));
     if (!llvm::is_contained(found.vendors, target.vendor()) &&
-        job.first < (target.amd ? Stage::Object : Stage::Asm))
+        compile->first < (target.amd ? Stage::Object : Stage::Asm))
       return fail(
           "{0} has no back end for {1}, so --llvm cannot make code for {2}",
           found.tool.path, vendorName(target.vendor()), target.id());
+  }
   job.tools.llvm = found.tool;
   return found.identity;
 }
@@ -125,6 +127,14 @@ static llvm::Expected<JobResult> runOnce(const Context &context,
     result.diagnostics.push_back(saveReproducer(job, context.environment));
   confirmSightings(context, std::exchange(result.sightings, {}), result);
   return result;
+}
+
+std::string describeJob(const Job &job,
+                        const std::vector<std::optional<Digest>> &toolDigests,
+                        llvm::StringRef llvmIdentity) {
+  // This stops compiling when `Job` gains a member.
+  const auto &[task, input, options, tools] = job;
+  return wire::encode(task, input, options, toolDigests, llvmIdentity);
 }
 
 JobOutcome runJob(const Context &context, Job job) {
@@ -148,12 +158,8 @@ JobOutcome runJob(const Context &context, Job job) {
     return runCached(context, "",
                      [&] { return runInSteps(context, job, runInWorker); });
 
-  // The key has the content of the tools in place of their paths.
   std::vector<std::optional<Digest>> digests = digestsOfTools(context, job);
-  Tools tools = std::exchange(job.tools, {});
-  std::string description = wire::encode(job, digests, *llvmIdentity);
-  job.tools = std::move(tools);
-  return runCached(context, description, [&] {
+  return runCached(context, describeJob(job, digests, *llvmIdentity), [&] {
     llvm::Expected<JobResult> result = runInSteps(context, job, runInWorker);
     if (result && digestsOfTools(context, job) != digests)
       result->doNotCache("a tool changed during the compile");

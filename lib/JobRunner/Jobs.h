@@ -13,8 +13,14 @@ struct JobOutcome {
 /// A problem of any kind comes back as a diagnostic of the result.
 JobOutcome runJob(const Context &context, Job job);
 
-/// The same for work that no worker does. `description` must hold all that the
-/// result depends on, other than its `filesRead`.
+/// What a job's cache key is the hash of: all of the job, but with the content
+/// of its tools in place of their paths.
+std::string describeJob(const Job &job,
+                        const std::vector<std::optional<Digest>> &toolDigests,
+                        llvm::StringRef llvmIdentity);
+
+/// As `runJob`, for work that no worker does. `description` must hold all that
+/// the result depends on, other than its `filesRead`.
 JobOutcome runCached(const Context &context, llvm::StringRef description,
                      llvm::function_ref<llvm::Expected<JobResult>()> work);
 

@@ -23,23 +23,26 @@ static void addStep(JobResult &total, JobOutcome step) {
   mergeFilesRead(total.filesRead, result.filesRead);
   total.log += result.log;
   total.doNotCache(result.whyUncached);
-  total.hasUncountedCode |= result.hasUncountedCode;
+  total.as<Compiled>().hasUncountedCode |=
+      result.as<Compiled>().hasUncountedCode;
 }
 
 /// Takes `code`, the product of `stage`, to the end of `job`.
 static llvm::Error finish(Job job, Stage stage, const Artifact &code,
                           RunInWorker runInWorker, JobResult &total) {
-  if (llvm::is_contained(job.wanted, stage))
-    total.products.push_back({stage, code});
-  if (job.last == stage)
+  CompileTask &task = job.compile();
+  Compiled &made = total.as<Compiled>();
+  if (llvm::is_contained(task.wanted, stage))
+    made.products.push_back({stage, code});
+  if (task.last == stage)
     return llvm::Error::success();
   job.input = code;
-  job.first = stage;
-  job.continues = true;
-  job.hasUncountedCode = total.hasUncountedCode;
-  std::erase(job.wanted, stage);
+  task.first = stage;
+  task.continues = true;
+  task.hasUncountedCode = made.hasUncountedCode;
+  std::erase(task.wanted, stage);
   KILN_ASSIGN(JobResult result, runInWorker(job));
-  llvm::append_range(total.products, result.products);
+  llvm::append_range(made.products, result.as<Compiled>().products);
   addStep(total, {std::move(result)});
   return llvm::Error::success();
 }
@@ -56,13 +59,13 @@ static std::vector<JobOutcome> generateCode(const Context &context,
   parallelFor(parts.size(), context.options.jobs(), [&](size_t position) {
     size_t index = order[position];
     outcomes[index] =
-        runJob(context, {.targets = whole.targets,
-                         .options = whole.options,
-                         .input = {Format::LlvmBitcode, parts[index].bitcode},
-                         .first = Stage::Optimized,
-                         .last = Stage::Asm,
-                         .wanted = {Stage::Asm},
-                         .continues = true});
+        runJob(context, {CompileTask{.target = whole.compile().target,
+                                     .first = Stage::Optimized,
+                                     .last = Stage::Asm,
+                                     .wanted = {Stage::Asm},
+                                     .continues = true},
+                         {Format::LlvmBitcode, parts[index].bitcode},
+                         whole.options});
   });
   return outcomes;
 }
@@ -70,9 +73,9 @@ static std::vector<JobOutcome> generateCode(const Context &context,
 static llvm::Expected<JobResult>
 runByKernels(const Context &context, const Job &job, RunInWorker runInWorker) {
   Job head = job;
-  head.mayDivide = true;
+  head.compile().mayDivide = true;
   KILN_ASSIGN(JobResult total, runInWorker(head));
-  std::vector<ModulePart> parts = std::exchange(total.parts, {});
+  std::vector<ModulePart> parts = std::exchange(total.as<Compiled>().parts, {});
   if (parts.empty())
     return total;
 
@@ -83,7 +86,8 @@ runByKernels(const Context &context, const Job &job, RunInWorker runInWorker) {
     addStep(total, outcome);
     if (total.failed())
       return total;
-    kernels.push_back({part.name, outcome.result.product(Stage::Asm)->bytes});
+    kernels.push_back(
+        {part.name, outcome.result.as<Compiled>().product(Stage::Asm)->bytes});
     cached += outcome.cached && !part.name.empty();
   }
   Blob rest = kernels.back().text;
@@ -105,27 +109,24 @@ runByKernels(const Context &context, const Job &job, RunInWorker runInWorker) {
   return total;
 }
 
-static bool isForAmd(const Job &job) {
-  return !StringRef(job.targets[0]).starts_with("sm_");
-}
-
 static std::string markOf(const Job &job, StringRef hash) {
-  return isForAmd(job) ? hipSourceMark(hash) : ptxSourceComment(hash);
+  return job.compile().isForAmd() ? hipSourceMark(hash)
+                                  : ptxSourceComment(hash);
 }
 
 static bool isMarked(const Job &job) {
   std::string anonymous = markOf(job, anonymousHash);
-  StringRef marked = isForAmd(job) ? job.input.bytes.str()
-                                   : job.options.text(Option::ModuleComment);
+  StringRef marked = job.compile().isForAmd()
+                         ? job.input.bytes.str()
+                         : job.options.text(Option::ModuleComment);
   return marked.contains(markOf(job, "")) && !marked.contains(anonymous);
 }
 
 /// Gives the products the mark of their own source.
-static llvm::Error restoreMark(const Job &job, StringRef hash,
-                               JobResult &result) {
+static llvm::Error restoreMark(const Job &job, StringRef hash, Compiled &made) {
   std::string from = markOf(job, anonymousHash);
   std::string to = markOf(job, hash);
-  for (auto &[stage, artifact] : result.products) {
+  for (auto &[stage, artifact] : made.products) {
     if (infoOf(artifact.format).isText) {
       artifact.bytes = Blob(replaceAll(artifact.bytes.str(), from, to));
     } else if (artifact.format == Format::AmdObject) {
@@ -144,36 +145,36 @@ static llvm::Expected<JobResult> runAnonymously(const Context &context,
                                                 RunInWorker runInWorker,
                                                 std::string &obstacle) {
   Stopwatch stopwatch;
-  KILN_ASSIGN(JobResult plain, runInWorker({.task = Task::Anonymize,
-                                            .targets = job.targets,
-                                            .input = job.input}));
-  if (plain.failed() || plain.output.empty()) {
+  KILN_ASSIGN(JobResult stripped,
+              runInWorker({AnonymizeTask{job.compile().target}, job.input}));
+  Anonymized &plain = stripped.as<Anonymized>();
+  if (stripped.failed() || plain.ir.empty()) {
     obstacle = "the source's hash cannot be taken out of the IR";
     return JobResult();
   }
   JobResult total{.timings = {{"ir", stopwatch.milliseconds()}}};
   Job anonymous = job;
-  anonymous.input.bytes = plain.output;
+  anonymous.input.bytes = plain.ir;
   // A code object has a hash table of its symbols, so it is linked anew.
-  bool links = isForAmd(job) && job.last == Stage::Binary;
+  bool links = job.compile().isForAmd() && job.compile().last == Stage::Binary;
   if (links) {
-    anonymous.wanted.push_back(anonymous.last = Stage::Object);
-  } else if (!isForAmd(job)) {
+    anonymous.compile().last = Stage::Object;
+    anonymous.compile().wanted.push_back(Stage::Object);
+  } else if (!job.compile().isForAmd()) {
     plain.sourceHash = sourceHashOf(
         {Format::Ptx, Blob(job.options.text(Option::ModuleComment).str())});
     anonymous.options.set(Option::ModuleComment, markOf(job, anonymousHash));
   }
   JobOutcome outcome = runJob(context, anonymous);
-  total.products = outcome.result.products;
-  total.kernelNames = outcome.result.kernelNames;
+  Compiled &made = total.as<Compiled>() = outcome.result.as<Compiled>();
   total.savings = outcome.result.savings;
   if (outcome.cached)
     total.savings = {"the device code is unchanged, and came from the cache"};
   addStep(total, std::move(outcome));
-  obstacle = llvm::toString(restoreMark(job, plain.sourceHash, total));
+  obstacle = llvm::toString(restoreMark(job, plain.sourceHash, made));
   if (links && obstacle.empty() && !total.failed()) {
-    Artifact object = total.products.back().artifact;
-    total.products.pop_back();
+    Artifact object = made.products.back().artifact;
+    made.products.pop_back();
     KILN_TRY(finish(job, Stage::Object, object, runInWorker, total));
   }
   return total;
@@ -183,7 +184,7 @@ static llvm::Expected<JobResult> runAnonymously(const Context &context,
 static StringRef reasonForOneJob(const Job &job) {
   if (job.tools.llvm)
     return "--llvm names another LLVM";
-  if (job.replacement)
+  if (job.compile().replacement)
     return "a stage is replaced";
   // Some of LLVM's options count functions, or print them.
   if (job.options.has(Option::Mllvm))
@@ -193,8 +194,8 @@ static StringRef reasonForOneJob(const Job &job) {
 
 llvm::Expected<JobResult> runInSteps(const Context &context, const Job &job,
                                      RunInWorker runInWorker) {
-  if (job.task != Task::Compile || job.first != Stage::Ir ||
-      job.last < Stage::Asm)
+  const auto *task = std::get_if<CompileTask>(&job.task);
+  if (!task || task->first != Stage::Ir || task->last < Stage::Asm)
     return runInWorker(job);
   if (StringRef reason = reasonForOneJob(job); !reason.empty()) {
     KILN_ASSIGN(JobResult result, runInWorker(job));
@@ -210,7 +211,7 @@ llvm::Expected<JobResult> runInSteps(const Context &context, const Job &job,
     if (!result || obstacle.empty())
       return result;
   }
-  KILN_ASSIGN(JobResult result, isForAmd(job) && job.last > Stage::Asm &&
+  KILN_ASSIGN(JobResult result, task->isForAmd() && task->last > Stage::Asm &&
                                         (caches || context.options.jobs() > 1)
                                     ? runByKernels(context, job, runInWorker)
                                     : runInWorker(job));

@@ -232,14 +232,15 @@ Search Toolchain::libclc() const {
 }
 
 Tools Toolchain::toolsFor(const Job &job, Vendor vendor) const {
+  const CompileTask &task = job.compile();
   Tools tools;
-  if (job.first < Stage::Asm && job.last > Stage::Ir &&
+  if (task.first < Stage::Asm && task.last > Stage::Ir &&
       !job.options.flag(Option::NoDeviceLibs)) {
     Search libraries = vendor == Vendor::Amd ? amdLibraries() : libdevice();
     tools.deviceLibraries = std::move(libraries.found);
     tools.deviceLibraryAdvice = std::move(libraries.advice);
   }
-  if (vendor == Vendor::Nvidia && job.first < Stage::Binary) {
+  if (vendor == Vendor::Nvidia && task.first < Stage::Binary) {
     Search assembler = ptxas();
     tools.ptxasIsLibrary = assembler.found == ptxCompilerLibrary();
     tools.ptxas = std::move(assembler.found);

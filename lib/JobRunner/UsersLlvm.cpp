@@ -89,7 +89,7 @@ static llvm::Expected<JobResult> examine(const Context &context,
       result.filesRead.push_back({std::move(file), FileRead::Content, *digest});
     }
   }
-  result.output = Blob(wire::encode(found));
+  result.made = Blob(wire::encode(found));
   return result;
 }
 
@@ -104,7 +104,7 @@ llvm::Expected<FoundLlvm> findLlvm(const Context &context, StringRef name) {
   for (const Diagnostic &diagnostic : result.diagnostics)
     if (diagnostic.severity == Severity::Error)
       return fail("{0}", diagnostic.message);
-  return wire::decode<FoundLlvm>(result.output).value_or(found);
+  return wire::decode<FoundLlvm>(result.as<Blob>()).value_or(found);
 }
 
 } // namespace kiln

@@ -91,16 +91,17 @@ static bool hasOwnLocations(ModuleOp root) {
       .wasInterrupted();
 }
 
-llvm::Error embedObjects(const Job &job, JobResult &result) {
-  ParsedMlir input(job, result);
-  KILN_ASSIGN(std::vector<Target> requested, parseTargets(job.targets));
+llvm::Error embedObjects(const Artifact &source, const EmbedTask &task,
+                         JobResult &result) {
+  ParsedMlir input(source, "", result);
+  KILN_ASSIGN(std::vector<Target> requested, parseTargets(task.targets));
   KILN_ASSIGN(DeviceModules found, input.parse());
   for (auto [index, module] : llvm::enumerate(found.modules)) {
     std::vector<std::string> alreadyReported;
     KILN_ASSIGN(auto targets, targetsOf(module, requested, alreadyReported));
     SmallVector<Attribute> objects;
     std::string name = module.getName().str();
-    for (const GpuObject &object : job.objects) {
+    for (const GpuObject &object : task.objects) {
       if (object.place.module != index)
         continue;
       objects.push_back(
@@ -119,7 +120,7 @@ llvm::Error embedObjects(const Job &job, JobResult &result) {
   llvm::raw_string_ostream stream(printed);
   found.root.print(
       stream, OpPrintingFlags().enableDebugInfo(hasOwnLocations(found.root)));
-  result.output = Blob(std::move(printed));
+  result.made = Blob(std::move(printed));
   return llvm::Error::success();
 }
 

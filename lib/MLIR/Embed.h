@@ -4,8 +4,9 @@
 
 namespace kiln {
 
-/// Runs an `Embed` job: prints the input with a gpu.binary of the job's objects
-/// in place of each gpu.module.
-llvm::Error embedObjects(const Job &job, JobResult &result);
+/// Prints `source` with a gpu.binary of the task's objects in place of each
+/// gpu.module.
+llvm::Error embedObjects(const Artifact &source, const EmbedTask &task,
+                         JobResult &result);
 
 } // namespace kiln

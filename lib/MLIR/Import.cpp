@@ -33,7 +33,8 @@ class Importer {
 public:
   Importer(const Job &job, JobResult &result,
            function_ref<Artifact(llvm::Module &, Vendor)> serialize)
-      : job(job), result(result), serialize(serialize), input(job, result) {}
+      : job(job), result(result), serialize(serialize),
+        input(job.input, task.sourceName, result) {}
   llvm::Error run();
 
 private:
@@ -47,7 +48,9 @@ private:
   void warn(Operation *operation, std::string message);
 
   const Job &job;
+  const ImportTask &task = std::get<ImportTask>(job.task);
   JobResult &result;
+  std::vector<ImportedModule> &modules = result.as<Imported>().modules;
   function_ref<Artifact(llvm::Module &, Vendor)> serialize;
   ParsedMlir input;
   std::vector<Target> requested;
@@ -134,18 +137,18 @@ llvm::Error Importer::import(gpu::GPUModuleOp module, uint32_t index,
       KILN_ASSIGN(translations[variant],
                   translateOne(module, settings, &settings == &targets.back()));
     }
-    result.modules.push_back({name.str(),
-                              settings.target.id(),
-                              std::move(settings.options),
-                              translations[variant],
-                              std::move(settings.links),
-                              {index, settings.index}});
+    modules.push_back({name.str(),
+                       settings.target.id(),
+                       std::move(settings.options),
+                       translations[variant],
+                       std::move(settings.links),
+                       {index, settings.index}});
   }
   return llvm::Error::success();
 }
 
 llvm::Error Importer::run() {
-  KILN_ASSIGN(requested, parseTargets(job.targets));
+  KILN_ASSIGN(requested, parseTargets(task.targets));
   KILN_ASSIGN(DeviceModules found, input.parse());
   lastModule = found.modules.back();
   for (auto [index, module] : llvm::enumerate(found.modules)) {
@@ -154,7 +157,7 @@ llvm::Error Importer::run() {
                     std::move(targets)));
   }
   for (const Target &target : requested)
-    if (llvm::none_of(result.modules, [&](const ImportedModule &module) {
+    if (llvm::none_of(modules, [&](const ImportedModule &module) {
           return StringRef(module.target).starts_with(target.chip());
         }))
       return fail("every module has operations for another vendor than {0}'s",

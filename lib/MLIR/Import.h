@@ -10,7 +10,7 @@ class Module;
 
 namespace kiln {
 
-/// Runs an `Import` job on MLIR: translates each device module for each of its
+/// Runs an `ImportTask` on MLIR: translates each device module for each of its
 /// targets. `serialize` turns a translation into bytes.
 llvm::Error
 importMlir(const Job &job, JobResult &result,

@@ -41,8 +41,9 @@ static std::shared_ptr<mlir::MLIRContext> contextFor(const Artifact &input) {
   return warm;
 }
 
-ParsedMlir::ParsedMlir(const Job &job, JobResult &result)
-    : job(job), context(contextFor(job.input)),
+ParsedMlir::ParsedMlir(const Artifact &input, llvm::StringRef sourceName,
+                       JobResult &result)
+    : input(input), sourceName(sourceName), context(contextFor(input)),
       handler(context.get(), [this, &result](mlir::Diagnostic &reported) {
         Diagnostic diagnostic = locate(reported.getLocation(), reported.str());
         if (reported.getSeverity() == mlir::DiagnosticSeverity::Warning) {
@@ -59,7 +60,7 @@ Diagnostic ParsedMlir::locate(mlir::Location location,
   Diagnostic diagnostic{.message = std::move(message),
                         .file = inputLabel.str()};
   if (auto position = location->findInstanceOf<mlir::FileLineColLoc>()) {
-    if (position.getFilename() != job.sourceName)
+    if (position.getFilename() != sourceName)
       diagnostic.file = position.getFilename().str();
     diagnostic.line = position.getLine();
     diagnostic.column = position.getColumn();
@@ -161,21 +162,21 @@ static llvm::Error checkNesting(StringRef source) {
 }
 
 llvm::Expected<DeviceModules> ParsedMlir::parse() {
-  if (job.input.format == Format::MlirText)
-    KILN_TRY(checkNesting(job.input.bytes.str()));
+  if (input.format == Format::MlirText)
+    KILN_TRY(checkNesting(input.bytes.str()));
   MlirProgress parsing([] {
     return Diagnostic{.message = "MLIR's parser or verifier fails on this file",
                       .file = inputLabel.str()};
   });
   llvm::SourceMgr sources;
   sources.AddNewSourceBuffer(llvm::MemoryBuffer::getMemBufferCopy(
-                                 job.input.bytes.str(), job.sourceName.empty()
-                                                            ? inputLabel.str()
-                                                            : job.sourceName),
+                                 input.bytes.str(), sourceName.empty()
+                                                        ? StringRef(inputLabel)
+                                                        : sourceName),
                              {});
   root = mlir::parseSourceFile<mlir::ModuleOp>(sources, context.get());
   if (!root && firstError)
-    blameNewerMlir(*firstError, job.input);
+    blameNewerMlir(*firstError, input);
   if (!root)
     return takeError();
   return findDeviceModules(*root);

@@ -19,8 +19,9 @@ struct DeviceModules {
 /// A job's MLIR input, in a context that is kept warm between jobs.
 class ParsedMlir {
 public:
-  /// MLIR's warnings go to `result`.
-  ParsedMlir(const Job &job, JobResult &result);
+  /// MLIR's warnings go to `result`. `sourceName` is as in `ImportTask`.
+  ParsedMlir(const Artifact &input, llvm::StringRef sourceName,
+             JobResult &result);
   ParsedMlir(const ParsedMlir &) = delete;
   ParsedMlir &operator=(const ParsedMlir &) = delete;
 
@@ -36,7 +37,8 @@ public:
   Diagnostic locate(mlir::Location location, std::string message) const;
 
 private:
-  const Job &job;
+  const Artifact &input;
+  llvm::StringRef sourceName;
   std::shared_ptr<mlir::MLIRContext> context;
   std::optional<Diagnostic> firstError;
   mlir::ScopedDiagnosticHandler handler;

@@ -208,22 +208,21 @@ static llvm::Expected<Artifact> applyAmdEdit(const Context &context,
                 after, before);
   std::vector<Diagnostic> warnings;
   KILN_ASSIGN(Target target, codeObjectTarget(old));
-  KILN_ASSIGN(JobResult merged, runQuietJob(context,
-                                            {.task = Task::Disassemble,
-                                             .input = image,
-                                             .links = {edit.code},
-                                             .kernels = edit.kernelNames()},
-                                            warnings));
+  KILN_ASSIGN(
+      JobResult merged,
+      runQuietJob(context,
+                  {DisassembleTask{edit.kernelNames(), edit.code}, image},
+                  warnings));
   KILN_ASSIGN(JobResult built,
               runQuietJob(context,
-                          {.targets = {target.id()},
-                           .input = {Format::AmdAssembly, merged.output},
-                           .first = Stage::Asm,
-                           .wanted = {Stage::Binary}},
+                          {CompileTask{.target = target.id(),
+                                       .first = Stage::Asm,
+                                       .wanted = {Stage::Binary}},
+                           {Format::AmdAssembly, merged.as<Blob>()}},
                           warnings));
   for (Diagnostic &warning : warnings)
     result.warn(std::move(warning.message), edit.source.name);
-  return *built.product(Stage::Binary);
+  return *built.as<Compiled>().product(Stage::Binary);
 }
 
 llvm::Error checkCubinReplacement(const Artifact &original,

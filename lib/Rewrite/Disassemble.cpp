@@ -61,23 +61,24 @@ static llvm::Expected<Elf> readElf(const Artifact &codeObject) {
 }
 
 llvm::Error disassembleCodeObject(const Job &job, JobResult &result) {
+  const auto &task = std::get<DisassembleTask>(job.task);
   KILN_ASSIGN(Elf elf, readElf(job.input));
   KILN_ASSIGN(Target target, codeObjectTarget(elf));
   Decoders decoders(target, codeObjectVersion(elf));
   KILN_ASSIGN(Program program, Program::read(elf, decoders));
   auto finish = [&] {
-    warnOfLosses(program, !job.links.empty(), result);
-    result.output = Blob(printProgram(program, decoders));
+    warnOfLosses(program, task.edited.has_value(), result);
+    result.made = Blob(printProgram(program, decoders));
     return llvm::Error::success();
   };
-  if (job.links.empty()) {
-    if (!job.kernels.empty())
-      keepKernels(program, job.kernels);
+  if (!task.edited) {
+    if (!task.kernels.empty())
+      keepKernels(program, task.kernels);
     return finish();
   }
-  KILN_ASSIGN(Elf editedElf, readElf(job.links[0]));
+  KILN_ASSIGN(Elf editedElf, readElf(*task.edited));
   KILN_ASSIGN(Program edited, Program::read(editedElf, decoders));
-  keepKernels(edited, job.kernels);
+  keepKernels(edited, task.kernels);
   KILN_TRY(graftKernels(program, edited));
   return finish();
 }

@@ -56,7 +56,7 @@ argumentsFor(const Compilation &compilation, const Machine::Key &settings,
       "-o",        "-",           "-"};
   for (const std::string &feature : settings.features)
     arguments.insert(arguments.end(), {"-target-feature", feature});
-  for (const std::string &folder : compilation.job.includeFolders)
+  for (const std::string &folder : compilation.task.includeFolders)
     arguments.insert(arguments.end(), {"-I", folder});
   for (const auto &[name, value] : definedSymbols(compilation, warnings))
     arguments.insert(arguments.end(),
@@ -72,7 +72,7 @@ llvm::Expected<Assembled> assembleWithClang(const Compilation &compilation,
   bool isUsers = compilation.artifactIsUsers;
   // Of the files that clang opens, this tells which the assembly included.
   // kiln's own assembler opens those, even if it lacks an instruction.
-  if (isUsers && !compilation.job.includeFolders.empty())
+  if (isUsers && !compilation.task.includeFolders.empty())
     llvm::consumeError(assembleInProcess(compilation, machine).takeError());
 
   Assembled assembled;

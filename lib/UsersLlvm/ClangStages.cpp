@@ -121,7 +121,7 @@ static llvm::Expected<Artifact> writeIr(Compilation &compilation,
                                         bool bitcode) {
   // No later stage will find the faults of what is only passed on.
   if (!bitcode &&
-      (!compilation.artifactIsUsers || compilation.job.last >= Stage::Asm))
+      (!compilation.artifactIsUsers || compilation.task.last >= Stage::Asm))
     return compilation.artifact;
   ClangRun run = runOnIr(compilation, targetArguments(compilation));
   addNoPasses(run.arguments);
@@ -171,8 +171,7 @@ static llvm::Error linkDeviceLibrariesWithClang(Compilation &compilation) {
 
 static llvm::Error linkUsersLibrary(Compilation &compilation,
                                     const Artifact &file, StringRef label) {
-  Compilation library{compilation.job,    compilation.options,
-                      compilation.target, compilation.table,
+  Compilation library{compilation.job, compilation.target, compilation.table,
                       compilation.result, label};
   KILN_ASSIGN(std::string ir, textOf(compilation.job, compilation.result, file,
                                      compilation.target.vendor()));
@@ -185,7 +184,7 @@ static llvm::Error linkUsersLibrary(Compilation &compilation,
 }
 
 static llvm::Error linkWithClang(Compilation &compilation) {
-  for (auto [index, file] : llvm::enumerate(compilation.job.links))
+  for (auto [index, file] : llvm::enumerate(compilation.task.links))
     if (std::string label = linkLabel(index); isLlvm(file.format))
       KILN_TRY(inFile(label, linkUsersLibrary(compilation, file, label)));
   return linkDeviceLibrariesWithClang(compilation);

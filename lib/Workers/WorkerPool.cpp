@@ -64,15 +64,16 @@ std::unique_ptr<Worker> WorkerPool::takeWarm(const Worker::LlvmOptions &options,
 std::unique_ptr<Worker> WorkerPool::startWarmingUp(const Job &job,
                                                    const Settings &settings,
                                                    const Deadline &deadline) {
-  if (!job.partition || settings.server)
+  const auto *compile = std::get_if<CompileTask>(&job.task);
+  if (!compile || !compile->partition || settings.server)
     return nullptr;
   if (std::scoped_lock lock(mutex); !idle.empty() || running >= settings.limit)
     return nullptr;
-  Job trivial{.targets = job.targets,
-              .options = job.options,
-              .input = {Format::LlvmText,
-                        Blob("define amdgpu_kernel void @k(ptr %p, float %x) {"
-                             "  store float %x, ptr %p  ret void }")}};
+  Job trivial{
+      CompileTask{compile->target},
+      {Format::LlvmText, Blob("define amdgpu_kernel void @k(ptr %p, float %x) {"
+                              "  store float %x, ptr %p  ret void }")},
+      job.options};
   std::unique_ptr<Worker> spare;
   if (llvm::errorToBool(
           Worker::start(job.options.list(Option::Mllvm)).moveInto(spare)) ||

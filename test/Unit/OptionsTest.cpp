@@ -1,6 +1,5 @@
-#include "Job/Job.h"
+#include "Job/Options.h"
 #include "Support/Text.h"
-#include "Support/Wire.h"
 
 #include <gtest/gtest.h>
 
@@ -28,17 +27,6 @@ TEST(Options, RefuseWhatIsUnclear) {
   EXPECT_EQ(canonical(Option::MinOccupancy, "50"), "refused");
   EXPECT_EQ(canonical(Option::Jobs, "0"), "refused");
   EXPECT_EQ(canonical(Option::Features, "+cumode"), "refused");
-}
-
-TEST(Wire, RefusesEveryTruncation) {
-  Job job{.targets = {"gfx942"},
-          .input = {Format::LlvmText, Blob("text")},
-          .replacement = Replacement{Stage::Asm}};
-  std::string bytes = wire::encode(job);
-  EXPECT_EQ(wire::encode(wire::decode<Job>(Blob(bytes)).value_or(Job())),
-            bytes);
-  for (size_t size = 0; size < bytes.size(); ++size)
-    EXPECT_FALSE(wire::decode<Job>(Blob(bytes.substr(0, size)))) << size;
 }
 
 TEST(Text, NamesFromFilesStayText) {

@@ -42,15 +42,20 @@ static RunningJob &interrupt() {
   ::_exit(1);
 }
 
+static std::string labelOfCode(const JobResult &result) {
+  return (result.as<Compiled>().replaced ? replacementLabel : inputLabel).str();
+}
+
 [[noreturn]] static void reportAndExit(llvm::StringRef reason) {
   const auto &[job, result] = interrupt();
   if (std::optional<Diagnostic> inMlir = MlirProgress::interrupted()) {
     inMlir->message += text(" ({0})", reason.trim());
     result.diagnostics.push_back(std::move(*inMlir));
   } else if (!result.failed()) {
+    const auto *compile = std::get_if<CompileTask>(&job.task);
     Diagnostic diagnostic = (result.crashed ? explainCrash : explainFatalError)(
-        reason, job.task == Task::Compile ? job.targets[0] : "");
-    diagnostic.file = result.replaced ? replacementLabel : inputLabel;
+        reason, compile ? compile->target : "");
+    diagnostic.file = labelOfCode(result);
     result.diagnostics.push_back(std::move(diagnostic));
   }
   sendAndExit(result);
@@ -58,8 +63,7 @@ static RunningJob &interrupt() {
 
 [[noreturn]] static void reportLimit(JobResult &result, std::string message) {
   result.diagnostics.push_back(
-      {.message = std::move(message),
-       .file = (result.replaced ? replacementLabel : inputLabel).str()});
+      {.message = std::move(message), .file = labelOfCode(result)});
   sendAndExit(result);
 }
 

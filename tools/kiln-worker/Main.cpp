@@ -119,7 +119,8 @@ int main(int argc, const char **argv) {
     llvm::consumeError(
         sendMessage(workerSocket, wire::encode(result)).takeError());
     // After an import, the next job is about to arrive.
-    if (job->task != Task::Import || std::exchange(freeingIsOverdue, true)) {
+    if (!std::holds_alternative<ImportTask>(job->task) ||
+        std::exchange(freeingIsOverdue, true)) {
       freeLeftovers();
       freeingIsOverdue = false;
     }

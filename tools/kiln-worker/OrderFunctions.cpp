@@ -98,23 +98,23 @@ static llvm::Expected<JobResult> run(const Job &job) {
 
 static llvm::Error compile(const char *path, const char *target) {
   KILN_ASSIGN(Blob source, readFile(path));
-  KILN_ASSIGN(JobResult imported, run({.task = Task::Import,
-                                       .targets = {target},
-                                       .input = {Format::MlirText, source}}));
-  Job job{.targets = {target},
-          .input = imported.modules[0].ir,
-          .last = target[0] == 's' ? Stage::Asm : Stage::Binary};
+  KILN_ASSIGN(JobResult imported,
+              run({ImportTask{{target}}, {Format::MlirText, source}}));
+  llvm::ArrayRef<ImportedModule> modules = imported.as<Imported>().modules;
+  Job job{CompileTask{.target = target,
+                      .last = target[0] == 's' ? Stage::Asm : Stage::Binary},
+          modules[0].ir};
   job.options.set(Option::NoDeviceLibs);
   job.options.set(Option::AllowUndefined);
   // The modules after the first are its libraries.
-  for (const ImportedModule &library : llvm::drop_begin(imported.modules))
-    job.links.push_back(library.ir);
+  for (const ImportedModule &library : llvm::drop_begin(modules))
+    job.compile().links.push_back(library.ir);
   KILN_TRY(run(job).takeError());
 
   // Once more, from text.
-  job.wanted = {Stage::Ir};
+  job.compile().wanted = {Stage::Ir};
   KILN_ASSIGN(JobResult printed, run(job));
-  job.input = printed.products[0].artifact;
+  job.input = printed.as<Compiled>().products[0].artifact;
   return run(job).takeError();
 }
 

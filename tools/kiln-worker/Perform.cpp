@@ -34,15 +34,21 @@ static llvm::Error runTask(const Job &job, JobResult &result) {
   KILN_TRY(startWatching(job));
   if (!job.tools.llvm)
     KILN_TRY(applyLlvmOptions(job.options));
-  if (job.task == Task::Compile)
-    return runStages(job, job.tools.llvm ? clangStages : ownStages, result);
-  if (job.task == Task::Disassemble)
-    return inFile(inputLabel, disassembleCodeObject(job, result));
-  if (job.task == Task::Anonymize)
-    return inFile(inputLabel, anonymize(job, result));
-  if (job.task == Task::Embed)
-    return inFile(inputLabel, embedObjects(job, result));
-  return inFile(inputLabel, importInput(job, result));
+  auto run = llvm::makeVisitor(
+      [&](const ImportTask &) { return importInput(job, result); },
+      [&](const CompileTask &) {
+        return runStages(job, job.tools.llvm ? clangStages : ownStages, result);
+      },
+      [&](const EmbedTask &task) {
+        return embedObjects(job.input, task, result);
+      },
+      [&](const DisassembleTask &) {
+        return disassembleCodeObject(job, result);
+      },
+      [&](const AnonymizeTask &task) {
+        return anonymize(job.input, task, result.as<Anonymized>());
+      });
+  return inFile(inputLabel, std::visit(run, job.task));
 }
 
 void perform(const Job &job, JobResult &result) {

@@ -122,7 +122,7 @@ definedSymbols(const Compilation &compilation,
                std::vector<Diagnostic> &warnings) {
   StringRef source = compilation.artifact.bytes.str();
   std::map<std::string, int64_t> symbols;
-  for (StringRef define : compilation.job.defines) {
+  for (StringRef define : compilation.task.defines) {
     auto [name, spelled] = define.split('=');
     // Each symbol goes into the binary, so one for another input stays out.
     bool isUsed = source.contains(name) || mayIncludeFiles(source);

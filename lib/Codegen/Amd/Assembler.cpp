@@ -44,7 +44,7 @@ struct Sources {
       return prepareIncluded(bytes);
     };
     manager.setVirtualFileSystem(included);
-    manager.setIncludeDirs(compilation.job.includeFolders);
+    manager.setIncludeDirs(compilation.task.includeFolders);
     manager.setDiagHandler(
         [](const llvm::SMDiagnostic &problem, void *self) {
           static_cast<Sources *>(self)->report(problem);

@@ -80,21 +80,21 @@ Diagnostic Checker::describe(const Kernel &kernel, const Usage &usage,
       decoders[piece.waveSize]
           .decodeForText(StringRef(piece.bytes).substr(place.offset))
           .text;
-  const Job &job = compilation.job;
+  const CompileTask &task = compilation.task;
   bool isInCallee = place.piece != kernel.entry.piece;
   std::string name =
       text("{0}{1}", "vas"[excess.file], usage.counts[excess.file] - 1);
   std::string advice = "raise " + excess.directive;
   constexpr const char *clobber =
       "list the register among the inline assembly's clobbers";
-  if ((job.first < Stage::Asm || job.continues) &&
+  if ((task.first < Stage::Asm || task.continues) &&
       compilation.origin == inputLabel)
     advice = clobber;
   // An object does not tell what it was made from.
-  if (job.first == Stage::Object && !job.continues)
+  if (task.first == Stage::Object && !task.continues)
     advice += text(", or {0}", clobber);
-  if (isInCallee && !job.objectsAreCounted &&
-      llvm::any_of(job.links, [](const Artifact &file) {
+  if (isInCallee && !task.objectsAreCounted &&
+      llvm::any_of(task.links, [](const Artifact &file) {
         return file.format == Format::AmdObject;
       }))
     advice = text("LLVM cannot count the registers of an object, so link the "
@@ -134,8 +134,8 @@ llvm::Error Checker::check(const Kernel &kernel) {
 
 llvm::Error checkFinishedCode(Compilation &compilation) {
   // A binary that is only passed through has not changed.
-  if (!compilation.result.hasUncountedCode ||
-      (compilation.job.first == Stage::Binary && !compilation.result.replaced))
+  if (!compilation.made.hasUncountedCode ||
+      (compilation.task.first == Stage::Binary && !compilation.made.replaced))
     return llvm::Error::success();
   KILN_ASSIGN(Elf elf, Elf::read(compilation.artifact.bytes.str()));
   Decoders decoders(compilation.target, codeObjectVersion(elf));

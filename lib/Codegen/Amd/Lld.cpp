@@ -37,7 +37,7 @@ static llvm::Expected<std::vector<Blob>>
 collectObjects(const Compilation &compilation) {
   std::vector<Blob> objects = {compilation.artifact.bytes};
   KILN_ASSIGN(Elf first, Elf::read(objects[0].str()));
-  for (auto [index, file] : llvm::enumerate(compilation.job.links)) {
+  for (auto [index, file] : llvm::enumerate(compilation.task.links)) {
     if (file.format != Format::AmdObject)
       continue;
     if (llvm::Error error =
@@ -167,8 +167,8 @@ llvm::Error linkCodeObject(Compilation &compilation) {
   }
   KILN_ASSIGN(Blob linked, runLld(std::move(arguments), compilation.result));
   compilation.isDisassembly = origin && objects.size() == 1;
-  compilation.result.hasUncountedCode |=
-      objects.size() > 1 && !compilation.job.objectsAreCounted;
+  compilation.made.hasUncountedCode |=
+      objects.size() > 1 && !compilation.task.objectsAreCounted;
   compilation.produce({Format::CodeObject, linked});
   return llvm::Error::success();
 }

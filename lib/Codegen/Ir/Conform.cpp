@@ -268,7 +268,7 @@ void applyOptions(Compilation &compilation) {
   applyMathOptions(compilation);
   // A linked file may call back into the module.
   if (compilation.options.flag(Option::Internalize) &&
-      compilation.job.links.empty())
+      compilation.task.links.empty())
     hideAllButEntryPoints(module);
   StringRef comment = compilation.options.text(Option::ModuleComment);
   if (!StringRef(module.getModuleInlineAsm()).contains(comment))

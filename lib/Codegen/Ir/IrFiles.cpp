@@ -174,7 +174,7 @@ llvm::Error importTarget(const Module &module, JobResult &result) {
     KILN_ASSIGN(Target target, Target::parse(chip));
     target.adoptFeatures(
         function.getFnAttribute("target-features").getValueAsString());
-    result.modules.push_back({.target = target.id()});
+    result.as<Imported>().modules.push_back({.target = target.id()});
     break;
   }
   return llvm::Error::success();

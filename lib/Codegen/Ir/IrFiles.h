@@ -25,7 +25,7 @@ llvm::Error verifyIr(llvm::Module &module);
 Artifact printIr(const llvm::Module &module);
 Artifact writeBitcode(const llvm::Module &module, bool exact);
 
-/// Adds the target that `module` names, if any, to an `Import` job's result.
+/// Adds the target that `module` names, if any, to the result of an import.
 llvm::Error importTarget(const llvm::Module &module, JobResult &result);
 
 /// Whether a layout for NVIDIA gives 32 bits to pointers into shared, constant

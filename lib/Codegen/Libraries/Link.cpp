@@ -165,7 +165,7 @@ static llvm::Error linkUsersLibrary(Compilation &compilation,
 }
 
 llvm::Error linkLibraries(Compilation &compilation) {
-  for (auto [index, file] : llvm::enumerate(compilation.job.links)) {
+  for (auto [index, file] : llvm::enumerate(compilation.task.links)) {
     if (!isLlvm(file.format))
       continue;
     if (llvm::Error error =

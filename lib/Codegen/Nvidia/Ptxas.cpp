@@ -56,7 +56,7 @@ llvm::Expected<unsigned> choosePtxVersion(const Compilation &compilation) {
   }
   if (tools.ptxas.empty())
     return std::max(oldest, portablePtx);
-  if (compilation.job.last == Stage::Binary)
+  if (compilation.task.last == Stage::Binary)
     KILN_TRY(checkAccepted(tools, oldest, compilation.target.id() + " needs"));
   KILN_ASSIGN(CudaRelease release, ptxCompilerRelease(tools));
   return std::max(oldest,

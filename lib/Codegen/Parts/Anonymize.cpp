@@ -32,38 +32,38 @@ void renumberPlacesOfAssembly(llvm::Module &module) {
 }
 
 /// Text keeps its lines, which messages refer to.
-static void anonymizeText(const Artifact &ir, JobResult &result) {
-  result.sourceHash = sourceHashOf(ir);
-  if (!result.sourceHash.empty())
-    result.output =
-        Blob(replaceAll(ir.bytes.str(), hipSourceMark(result.sourceHash),
-                        hipSourceMark(anonymousHash)));
+static void anonymizeText(const Artifact &ir, Anonymized &made) {
+  made.sourceHash = sourceHashOf(ir);
+  if (!made.sourceHash.empty())
+    made.ir = Blob(replaceAll(ir.bytes.str(), hipSourceMark(made.sourceHash),
+                              hipSourceMark(anonymousHash)));
 }
 
-llvm::Error anonymize(const Job &job, JobResult &result) {
-  if (job.input.format == Format::LlvmText) {
-    anonymizeText(job.input, result);
+llvm::Error anonymize(const Artifact &input, const AnonymizeTask &task,
+                      Anonymized &made) {
+  if (input.format == Format::LlvmText) {
+    anonymizeText(input, made);
     return llvm::Error::success();
   }
   // Written anew, it would no longer tell that a later LLVM made it.
-  if (isNewer(job.input))
+  if (isNewer(input))
     return llvm::Error::success();
   auto context = std::make_unique<llvm::LLVMContext>();
-  KILN_ASSIGN(Target target, Target::parse(job.targets.at(0)));
-  KILN_ASSIGN(auto module, parseIr(job.input, *context, /*vendor=*/std::nullopt,
+  KILN_ASSIGN(Target target, Target::parse(task.target));
+  KILN_ASSIGN(auto module, parseIr(input, *context, /*vendor=*/std::nullopt,
                                    /*verify=*/false));
   for (llvm::GlobalVariable &variable : module->globals())
     if (StringRef name = variable.getName();
         target.amd && name.consume_front(hipSourceMark("")) &&
         llvm::all_of(name, llvm::isHexDigit)) {
-      result.sourceHash = name;
+      made.sourceHash = name;
       variable.setName(hipSourceMark(anonymousHash));
       break;
     }
-  if (target.amd && result.sourceHash.empty())
+  if (target.amd && made.sourceHash.empty())
     return llvm::Error::success();
   renumberPlacesOfAssembly(*module);
-  result.output = writeBitcode(*module, /*exact=*/true).bytes;
+  made.ir = writeBitcode(*module, /*exact=*/true).bytes;
   freeLater(std::move(module));
   freeLater(std::move(context));
   return llvm::Error::success();

@@ -14,7 +14,8 @@ namespace kiln {
 /// Counts from 1 in place of offsets. Calls that had one place still have one.
 void renumberPlacesOfAssembly(llvm::Module &module);
 
-/// Runs an `Anonymize` job. It makes nothing of IR that would lose by it.
-llvm::Error anonymize(const Job &job, JobResult &result);
+/// Makes nothing if the IR has no hash, or would change in being written again.
+llvm::Error anonymize(const Artifact &input, const AnonymizeTask &task,
+                      Anonymized &made);
 
 } // namespace kiln

@@ -178,10 +178,11 @@ llvm::Error divideIntoKernels(Compilation &compilation) {
     type->setName("");
   Ranks ranks = rankUsesOfSymbols(module);
   for (const auto &[kernel, needs] : independent)
-    result.parts.push_back(
+    result.as<Compiled>().parts.push_back(
         {kernel->getName().str(), moveOut(*kernel, needs, ranks)});
   renumberPlacesOfAssembly(module);
-  result.parts.push_back({"", writeBitcode(module, /*exact=*/true).bytes});
+  result.as<Compiled>().parts.push_back(
+      {"", writeBitcode(module, /*exact=*/true).bytes});
   return llvm::Error::success();
 }
 

@@ -309,7 +309,7 @@ void partition(llvm::Module &module, SplitRules rules, JobResult &result) {
           llvm::make_filter_range(part.owned, [](const GlobalValue *owned) {
             return isKernel(owned);
           }));
-      result.parts.push_back(
+      result.as<Compiled>().parts.push_back(
           {kernels.empty() ? "no-kernels" : kernels[0]->getName().str(),
            extract(module, plan, part, used)});
       if (kernels.size() > 1)
@@ -319,8 +319,8 @@ void partition(llvm::Module &module, SplitRules rules, JobResult &result) {
             describeTies(plan, part)));
     }
   }
-  if (result.parts.empty())
-    result.parts.push_back(
+  if (result.as<Compiled>().parts.empty())
+    result.as<Compiled>().parts.push_back(
         {"all-kernels", writeBitcode(module, /*exact=*/true).bytes});
 }
 
