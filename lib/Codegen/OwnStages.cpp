@@ -6,6 +6,8 @@
 #include "Codegen/StageLoop.h"
 #include "Codegen/Stages.h"
 
+#include "llvm/IR/Instructions.h"
+
 namespace kiln {
 
 // Objects always come from the assembly text, so that feeding a dump back
@@ -46,8 +48,26 @@ static llvm::Expected<Artifact> writeIr(Compilation &compilation,
                  : printIr(*compilation.module);
 }
 
+static llvm::Error emptyFunctions(Compilation &compilation) {
+  for (llvm::Function &function : *compilation.module) {
+    if (function.isDeclaration())
+      continue;
+    // `deleteBody` would also drop the metadata that describes the arguments.
+    for (llvm::BasicBlock &block : function)
+      block.dropAllReferences();
+    function.erase(function.begin(), function.end());
+    llvm::LLVMContext &context = function.getContext();
+    auto *block = llvm::BasicBlock::Create(context, "", &function);
+    if (isKernel(function))
+      llvm::ReturnInst::Create(context, block);
+    else
+      new llvm::UnreachableInst(context, block);
+  }
+  return llvm::Error::success();
+}
+
 const StageTable ownStages = {
-    amdStages, nvidiaStages,        loadIr,
-    writeIr,   linkDeviceLibraries, assembleInProcess};
+    amdStages,      nvidiaStages,        loadIr,           writeIr,
+    emptyFunctions, linkDeviceLibraries, assembleInProcess};
 
 } // namespace kiln

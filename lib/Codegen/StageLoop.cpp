@@ -27,20 +27,38 @@ static llvm::Error load(Compilation &compilation, const Artifact &artifact,
   return compilation.table.loadIr(compilation, artifact, stage);
 }
 
+/// The one check of a replacement, whose product of `stage` is the code of
+/// `edited`. False if it is `tentative`, and meant for another module.
+static llvm::Expected<bool> canReplace(llvm::ArrayRef<KernelSignature> original,
+                                       const Compilation &edited, Stage stage,
+                                       bool tentative) {
+  KILN_ASSIGN(auto signatures, kernelSignatures(edited, stage));
+  if (tentative && !shareAKernel(original, signatures))
+    return false;
+  KILN_TRY(checkKeepsKernels(original, signatures));
+  return true;
+}
+
+static llvm::Error compareWithReplaced(Compilation &compilation,
+                                       const ReplacedModule &module) {
+  llvm::Expected<bool> fits =
+      canReplace(module.kernels, compilation, Stage::Binary, module.tentative);
+  // The difference is between two binaries, so it has no line in the input.
+  if (!fits)
+    return fail("{0}", llvm::toString(fits.takeError()));
+  compilation.made.isForAnotherModule = !*fits;
+  return llvm::Error::success();
+}
+
 static llvm::Error replace(Compilation &compilation,
                            const Replacement &replacement) {
   KILN_ASSIGN(auto original, kernelSignatures(compilation, replacement.stage));
   Compilation edited{compilation.job, compilation.target, compilation.table,
                      compilation.result, replacementLabel};
-  auto loadAndCompare = [&]() -> llvm::Expected<bool> {
-    KILN_TRY(load(edited, replacement.artifact, replacement.stage));
-    KILN_ASSIGN(auto signatures, kernelSignatures(edited, replacement.stage));
-    if (replacement.tentative && !shareAKernel(original, signatures))
-      return false;
-    KILN_TRY(checkKeepsKernels(original, signatures));
-    return true;
-  };
-  llvm::Expected<bool> fits = loadAndCompare();
+  KILN_TRY(inFile(replacementLabel,
+                  load(edited, replacement.artifact, replacement.stage)));
+  llvm::Expected<bool> fits =
+      canReplace(original, edited, replacement.stage, replacement.tentative);
   if (!fits)
     return inFile(replacementLabel, fits.takeError());
   if (!*fits)
@@ -82,6 +100,8 @@ static llvm::Error runStage(Compilation &compilation,
     compilation.made.hasUncountedCode = true;
   if (definition.stage == Stage::Binary && compilation.target.amd)
     KILN_TRY(checkFinishedCode(compilation));
+  if (definition.stage == Stage::Binary && task.replaces)
+    KILN_TRY(compareWithReplaced(compilation, *task.replaces));
   if (task.partition && definition.stage == task.last)
     partition(*compilation.module, *task.partition, compilation.result);
   compilation.result.timings.push_back(
@@ -92,6 +112,8 @@ static llvm::Error runStage(Compilation &compilation,
                 currentProduct(compilation, definition.stage));
     compilation.made.products.push_back({definition.stage, std::move(product)});
   }
+  if (definition.stage == Stage::Ir && task.emptiesFunctions)
+    return compilation.table.emptyFunctions(compilation);
   return llvm::Error::success();
 }
 

@@ -17,6 +17,8 @@ struct StageTable {
   /// Makes the IR the product of the stage.
   llvm::Error (*loadIr)(Compilation &, const Artifact &, Stage);
   llvm::Expected<Artifact> (*writeIr)(Compilation &, bool bitcode);
+  /// Leaves each function of the IR a body that does nothing.
+  llvm::Error (*emptyFunctions)(Compilation &);
   llvm::Error (*linkDeviceLibraries)(Compilation &);
   /// One try at the current AMD assembly; see `assemble`.
   llvm::Expected<Assembled> (*assembleFor)(const Compilation &, Machine &);

@@ -2,6 +2,7 @@
 
 #include "Compile/DumpName.h"
 #include "Compile/Limits.h"
+#include "Compile/Loading.h"
 #include "Compile/Plan.h"
 #include "Compile/SideFiles.h"
 #include "JobRunner/Actions.h"
@@ -195,9 +196,10 @@ llvm::Error compile(const Context &context, Result &result) {
   KILN_ASSIGN(Goal goal, chooseGoal(context.options, kind, plan.units));
 
   std::vector<BuiltUnit> built(plan.units.size());
+  auto build = context.request.load ? buildForLoading : buildUnit;
   parallelFor(built.size(), context.options.jobs(), [&](size_t index) {
     nameDump(context, replacements, plan.units[index]);
-    built[index] = buildUnit(context, plan.units[index], goal, replacements);
+    built[index] = build(context, plan.units[index], goal, replacements);
   });
   Contents contents{context, plan, {}, result};
   for (auto [unit, outcome] : llvm::zip(plan.units, built)) {

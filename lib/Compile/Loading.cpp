@@ -2,8 +2,7 @@
 
 #include "Binary/Containers/Fit.h"
 #include "Binary/Detect.h"
-#include "Binary/SignatureChanges.h"
-#include "IrText/Functions.h"
+#include "Binary/Image.h"
 #include "UserFiles/Inputs.h"
 
 using llvm::StringRef;
@@ -87,31 +86,20 @@ llvm::Error Loading::addReplacements() {
   return replacements.add(stage, object);
 }
 
-static llvm::Expected<std::vector<KernelSignature>>
-kernelsOf(const BuiltUnit &built) {
-  KILN_ASSIGN(Image image, readImage(built.products.back().artifact));
-  return signaturesOf(image);
-}
-
 /// A binary with the kernels of `plain`, to compare a replacement with. IR is
 /// often replaced because it does not compile, so its functions are emptied.
-/// The stage `ir` is as the unit has it.
+/// The product of the stage `ir` still has their bodies.
 BuiltUnit Loading::buildInterface(Unit plain) const {
   if (plain.firstStage() != Stage::Ir)
-    return runUnit(context, plain, {.severalModules = goal.severalModules}, {});
-  BuiltUnit ir = runUnit(context, plain, {Stage::Ir}, {});
-  if (ir.failed())
-    return ir;
-  plain.code = {Format::LlvmText, Blob(irtext::withoutBodies(
-                                      ir.products[0].artifact.bytes.str()))};
+    return buildUnit(context, plain, {.severalModules = goal.severalModules},
+                     {});
   plain.links.clear();
   plain.options.clear(Option::Passes);
   for (Option option :
        {Option::SkipOpt, Option::AllowUndefined, Option::NoDeviceLibs})
     plain.options.set(option);
-  BuiltUnit emptied = runUnit(context, plain, {}, {});
-  emptied.products.insert(emptied.products.begin(), ir.products[0]);
-  return emptied;
+  return buildUnit(context, plain,
+                   {.alsoWanted = {Stage::Ir}, .emptiesFunctions = true}, {});
 }
 
 void Loading::adopt(BuiltUnit outcome) {
@@ -129,6 +117,10 @@ llvm::Expected<bool> Loading::buildAlone(const StageFile &chosen) {
   plain.options.clear(Option::Dump);
   plain.options.clear(Option::Split);
   BuiltUnit original = buildInterface(plain);
+  if (original.failed()) {
+    adopt(std::move(original));
+    return true;
+  }
 
   plain.source = chosen.file;
   plain.code = chosen.file.content;
@@ -136,18 +128,17 @@ llvm::Expected<bool> Loading::buildAlone(const StageFile &chosen) {
   plain.options = settings.irOptions.only(ForWorker).over(plain.options);
   if (chosen.stage == Stage::Optimized)
     plain.options.set(Option::SkipOpt);
-  BuiltUnit edited =
-      original.failed() ? original : runUnit(context, plain, goal, {});
+  KILN_ASSIGN(Image image, readImage(original.products.back().artifact));
+  Goal replacing = goal;
+  replacing.replaces = {signaturesOf(image),
+                        chosen.loose && goal.severalModules};
+  BuiltUnit edited = buildUnit(context, plain, replacing, {});
   if (edited.failed()) {
     adopt(std::move(edited));
     return true;
   }
-
-  KILN_ASSIGN(auto before, kernelsOf(original));
-  KILN_ASSIGN(auto after, kernelsOf(edited));
-  if (chosen.loose && goal.severalModules && !shareAKernel(before, after))
+  if (edited.isForAnotherModule)
     return false;
-  KILN_TRY(inFile(chosen.file.name, checkKeepsKernels(before, after)));
   if (unit.firstStage() == Stage::Ir)
     edited.products.insert(edited.products.begin(), original.products.front());
   edited.settledReplacements.push_back(chosen.file.name);
@@ -200,8 +191,8 @@ llvm::Error Loading::build() {
     KILN_ASSIGN(done, buildAlone(*chosen));
   }
   if (!done)
-    adopt(runUnit(context, unit, goal,
-                  standsAlone ? Replacements() : replacements));
+    adopt(buildUnit(context, unit, goal,
+                    standsAlone ? Replacements() : replacements));
   keepIr(settings.preOptIr, Stage::Linked);
   keepIr(settings.postOptIr, Stage::Optimized);
   return llvm::Error::success();

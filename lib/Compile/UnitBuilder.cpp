@@ -5,7 +5,6 @@
 #include "Binary/Nvidia/Ptx.h"
 #include "Binary/Nvidia/PtxasLog.h"
 #include "Compile/AssemblyInput.h"
-#include "Compile/Loading.h"
 #include "JobRunner/Jobs.h"
 #include "JobRunner/Toolchain.h"
 #include "Support/Text.h"
@@ -72,7 +71,9 @@ Leg UnitBuilder::wholeLeg() const {
                    .first = unit.firstStage(),
                    .last = goal.stage,
                    .wanted = goal.alsoWanted,
-                   .bitcode = goal.bitcode};
+                   .bitcode = goal.bitcode,
+                   .replaces = goal.replaces,
+                   .emptiesFunctions = goal.emptiesFunctions};
   for (const SourceFile &link : unit.links)
     task.links.push_back(link.content);
   task.wanted.push_back(goal.stage);
@@ -130,6 +131,7 @@ llvm::Error UnitBuilder::tryLeg(Leg &leg, BuiltUnit &into,
   JobOutcome outcome = runJob(context, job);
   JobResult &result = outcome.result;
   made = std::move(result.as<Compiled>());
+  into.isForAnotherModule = made.isForAnotherModule;
   into.report.cached &= outcome.cached;
   into.report.log += result.log;
   llvm::append_range(into.filesRead, result.filesRead);
@@ -315,16 +317,9 @@ BuiltUnit UnitBuilder::build() {
   return std::move(built);
 }
 
-BuiltUnit runUnit(const Context &context, const Unit &unit, const Goal &goal,
-                  const Replacements &replacements) {
-  return UnitBuilder(context, unit, goal, replacements).build();
-}
-
 BuiltUnit buildUnit(const Context &context, const Unit &unit, const Goal &goal,
                     const Replacements &replacements) {
-  return context.request.load
-             ? buildForLoading(context, unit, goal, replacements)
-             : runUnit(context, unit, goal, replacements);
+  return UnitBuilder(context, unit, goal, replacements).build();
 }
 
 } // namespace kiln

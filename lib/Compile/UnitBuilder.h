@@ -17,12 +17,12 @@ struct Goal {
   bool keepsKernelOrder = false;
   bool severalModules = false;
   bool severalTargets = false;
+  // As in `CompileTask`.
+  std::optional<ReplacedModule> replaces;
+  bool emptiesFunctions = false;
 };
 
 /// Runs the unit's stages, with its dump and replacements, and reports on it.
-BuiltUnit runUnit(const Context &context, const Unit &unit, const Goal &goal,
-                  const Replacements &replacements);
-/// The same, with what the request's `load` settings add.
 BuiltUnit buildUnit(const Context &context, const Unit &unit, const Goal &goal,
                     const Replacements &replacements);
 

@@ -78,6 +78,8 @@ struct Compiled {
   std::vector<std::string> kernelNames;
   std::vector<ModulePart> parts;
   bool replaced = false;
+  /// The input shares no kernel with the module that it tentatively `replaces`.
+  bool isForAnotherModule = false;
   /// Some of the machine code has registers that LLVM did not count.
   bool hasUncountedCode = false;
 

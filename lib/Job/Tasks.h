@@ -3,6 +3,7 @@
 #pragma once
 
 #include "Job/Artifact.h"
+#include "Job/KernelSignature.h"
 
 #include <variant>
 
@@ -19,6 +20,15 @@ struct Replacement {
   Stage stage = Stage::Ir;
   Artifact artifact;
   /// It may be meant for another module: skip it if it shares no kernel.
+  bool tentative = false;
+};
+
+/// A module whose place a job's whole input takes.
+struct ReplacedModule {
+  /// As its binary has them.
+  std::vector<KernelSignature> kernels;
+  /// The input may be meant for another module, so sharing no kernel with this
+  /// one is no error.
   bool tentative = false;
 };
 
@@ -83,6 +93,10 @@ struct CompileTask {
   /// LLVM IR to link from, and AMD objects to link in.
   std::vector<Artifact> links;
   std::optional<Replacement> replacement;
+  std::optional<ReplacedModule> replaces;
+  /// Drop every function's body after the stage `ir`, for a binary that only
+  /// has to declare the kernels.
+  bool emptiesFunctions = false;
   /// Given only if assembly includes other files.
   std::vector<std::string> includeFolders;
   /// "NAME=VALUE" for the assembler; given only with the user's own assembly.

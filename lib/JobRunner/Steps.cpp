@@ -23,8 +23,9 @@ static void addStep(JobResult &total, JobOutcome step) {
   mergeFilesRead(total.filesRead, result.filesRead);
   total.log += result.log;
   total.doNotCache(result.whyUncached);
-  total.as<Compiled>().hasUncountedCode |=
-      result.as<Compiled>().hasUncountedCode;
+  Compiled &made = total.as<Compiled>();
+  made.hasUncountedCode |= result.as<Compiled>().hasUncountedCode;
+  made.isForAnotherModule |= result.as<Compiled>().isForAnotherModule;
 }
 
 /// Takes `code`, the product of `stage`, to the end of `job`.
@@ -160,6 +161,7 @@ static llvm::Expected<JobResult> runAnonymously(const Context &context,
   if (links) {
     anonymous.compile().last = Stage::Object;
     anonymous.compile().wanted.push_back(Stage::Object);
+    anonymous.compile().replaces.reset();
   } else if (!job.compile().isForAmd()) {
     plain.sourceHash = sourceHashOf(
         {Format::Ptx, Blob(job.options.text(Option::ModuleComment).str())});

@@ -32,7 +32,7 @@ llvm::Expected<Artifact> buildBinary(const Context &context,
             context.options,           source.content, std::move(links)};
   unit.options.clear(Option::Dump);
   askForLinkage(linkage, unit.options);
-  BuiltUnit built = runUnit(context, unit, {}, {});
+  BuiltUnit built = buildUnit(context, unit, {}, {});
   KILN_TRY(result.addAllButErrors(std::move(built.diagnostics)));
   return built.products.back().artifact;
 }

@@ -59,6 +59,8 @@ struct BuiltUnit {
   /// The replacements that were used or already reported.
   std::vector<std::string> settledReplacements;
   std::vector<FileRead> filesRead;
+  /// As in `Compiled`.
+  bool isForAnotherModule = false;
   // These are written once the request knows all that it reads.
   std::vector<DumpedStages> dumps;
   /// By the path that a JIT variable names.

@@ -10,6 +10,7 @@
 #include "Codegen/LlvmDiagnostics.h"
 #include "Codegen/Machine.h"
 #include "Codegen/Stages.h"
+#include "IrText/Functions.h"
 #include "IrText/Respell.h"
 #include "Support/Files.h"
 #include "UsersLlvm/ClangAssembler.h"
@@ -129,6 +130,11 @@ static llvm::Expected<Artifact> writeIr(Compilation &compilation,
   KILN_ASSIGN(Blob written, runClang(compilation.job, compilation.result, run));
   return bitcode ? Artifact{Format::LlvmBitcode, written}
                  : compilation.artifact;
+}
+
+static llvm::Error emptyFunctions(Compilation &compilation) {
+  Blob emptied(irtext::withoutBodies(compilation.artifact.bytes.str()));
+  return loadIr(compilation, {Format::LlvmText, emptied}, Stage::Ir);
 }
 
 /// Links what the module needs from `bitcode`, as internal symbols.
@@ -258,11 +264,9 @@ constexpr StageDefinition nvidiaStages[] = {
     {Stage::Binary, assemblePtx},
 };
 
-const StageTable clangStages = {amdStages,
-                                nvidiaStages,
-                                loadIr,
-                                writeIr,
-                                linkDeviceLibrariesWithClang,
+const StageTable clangStages = {amdStages,        nvidiaStages,
+                                loadIr,           writeIr,
+                                emptyFunctions,   linkDeviceLibrariesWithClang,
                                 assembleWithClang};
 
 llvm::Error importWithClang(const Job &job, JobResult &result) {
