@@ -1,11 +1,10 @@
-// The `compile` action.
+#include "Compile/Compile.h"
 
 #include "Compile/DumpName.h"
 #include "Compile/Limits.h"
 #include "Compile/Loading.h"
 #include "Compile/Plan.h"
 #include "Compile/SideFiles.h"
-#include "JobRunner/Actions.h"
 #include "UserFiles/Inputs.h"
 #include "UserFiles/Outputs.h"
 

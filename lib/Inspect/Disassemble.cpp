@@ -4,8 +4,8 @@
 
 #include "Binary/Detect.h"
 #include "Binary/Image.h"
+#include "Inspect/Actions.h"
 #include "Inspect/Selection.h"
-#include "JobRunner/Actions.h"
 #include "Support/FileTransaction.h"
 #include "Support/Text.h"
 #include "UserFiles/Inputs.h"

@@ -1,7 +1,7 @@
 // The `extract` action.
 
+#include "Inspect/Actions.h"
 #include "Inspect/Listing.h"
-#include "JobRunner/Actions.h"
 #include "Support/FileTransaction.h"
 #include "Support/Text.h"
 #include "UserFiles/Outputs.h"

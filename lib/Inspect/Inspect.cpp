@@ -1,9 +1,9 @@
 // The `info` action.
 
 #include "Compile/Limits.h"
+#include "Inspect/Actions.h"
 #include "Inspect/Listing.h"
 #include "Inspect/Page.h"
-#include "JobRunner/Actions.h"
 #include "UserFiles/Outputs.h"
 
 namespace kiln {

@@ -25,7 +25,24 @@ enum class Scope : uint8_t {
   BatchLine,
 };
 
-struct LoadSettings;
+/// For code that is compiled as a device loads it.
+struct LoadSettings {
+  /// A replacement has to fit this, not the target of the image it replaces.
+  Target device;
+  /// The paths of the KILN_JIT_* variables, which may hold {target} and
+  /// {module}.
+  std::string replacementModule, replacementObject, preOptIr, postOptIr;
+  /// For IR that takes the place of a finished image.
+  Options irOptions;
+  /// Other requests load more modules, so a replacement that shares no kernel
+  /// with this one is not an error.
+  bool oneOfSeveralModules = false;
+
+  bool namesFiles() const {
+    return !replacementModule.empty() || !replacementObject.empty() ||
+           !preOptIr.empty() || !postOptIr.empty();
+  }
+};
 
 struct Request {
   std::string action;

@@ -1,8 +1,7 @@
-// The `patch` action.
+#include "Patch/Patch.h"
 
 #include "Binary/Detect.h"
 #include "Inspect/ImageText.h"
-#include "JobRunner/Actions.h"
 #include "Patch/Patcher.h"
 #include "Support/Text.h"
 #include "UserFiles/Inputs.h"

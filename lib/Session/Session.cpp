@@ -1,7 +1,9 @@
 #include "Session/Session.h"
 
+#include "Compile/Compile.h"
 #include "Compile/Fingerprint.h"
-#include "JobRunner/Actions.h"
+#include "Inspect/Actions.h"
+#include "Patch/Patch.h"
 #include "Support/OutOfMemory.h"
 #include "Support/Text.h"
 #include "UserFiles/Inputs.h"
