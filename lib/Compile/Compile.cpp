@@ -44,8 +44,7 @@ static llvm::Expected<Goal> chooseGoal(const Options &options,
                  (kind.package ||
                   options.text(Option::Output).ends_with_insensitive(".bc"));
   goal.wantsPtx = kind.package != nullptr;
-  // IREE numbers kernels by their order, which splitting can change.
-  goal.keepsKernelOrder = kind.name.starts_with("iree");
+  goal.keepsKernelOrder = kind.has(NumbersKernels);
   for (Stage stage : allStages)
     if (options.flag(Option::KeepStages) && stage < goal.stage)
       goal.alsoWanted.push_back(stage);
@@ -123,12 +122,13 @@ makeOutputs(const Contents &contents, const EmitKind &kind) {
         contents.device.empty()
             ? moduleNameOf(contents.context.request.inputs[0].name)
             : contents.device[0].unit.module;
-    bool isFatbin =
-        kind.name == "bundle" && contents.device[0].unit.target.nvidia;
+    bool isForNvidia =
+        !kind.nvidiaExtension.empty() && contents.device[0].unit.target.nvidia;
     OutputFile &file = files.emplace_back(OutputFile{
-        stem, stem, isFatbin ? ".fatbin" : kind.extension.str(), bytes});
+        stem, stem, (isForNvidia ? kind.nvidiaExtension : kind.extension).str(),
+        bytes});
     llvm::append_range(file.modules, llvm::seq(contents.device.size()));
-    file.executable = kind.name == "exe";
+    file.executable = kind.has(IsProgram);
   }
   if (!kind.package || contents.context.options.flag(Option::KeepStages))
     addStageOutputs(contents, kind.package != nullptr, files);

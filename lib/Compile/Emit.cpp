@@ -14,15 +14,21 @@ constexpr EmitKind kinds[] = {
     {"optimized", Stage::Optimized},
     {"asm", Stage::Asm},
     {"object", Stage::Object},
-    {"bundle", Stage::Binary, packageBundle, ".hipfb"},
+    {"bundle", Stage::Binary, packageBundle, ".hipfb", Compressible,
+     std::nullopt, ".fatbin"},
     {"offload", Stage::Binary, packageOffload, ".offload"},
-    {"mlir", Stage::Binary, packageMlir, ".bin.mlir"},
-    {"iree-rocm", Stage::Binary, packageIreeRocm, ".rocm", false, Vendor::Amd},
-    {"iree-hip", Stage::Binary, packageIree, ".hip1", false, Vendor::Amd},
-    {"iree-cuda", Stage::Asm, packageIree, ".cda1", false, Vendor::Nvidia},
-    {"host-asm", std::nullopt, nullptr, ".s", true},
-    {"host-object", Stage::Binary, packageHostObject, ".o", true},
-    {"exe", Stage::Binary, packageProgram, "", true},
+    {"mlir", Stage::Binary, packageMlir, ".bin.mlir", IsMlir | Compressible},
+    {"iree-rocm", Stage::Binary, packageIreeRocm, ".rocm", NumbersKernels,
+     Vendor::Amd},
+    {"iree-hip", Stage::Binary, packageIree, ".hip1", NumbersKernels,
+     Vendor::Amd},
+    {"iree-cuda", Stage::Asm, packageIree, ".cda1", NumbersKernels,
+     Vendor::Nvidia},
+    {"host-asm", std::nullopt, nullptr, ".s", TakesHostCode},
+    {"host-object", Stage::Binary, packageHostObject, ".o",
+     TakesHostCode | Compressible},
+    {"exe", Stage::Binary, packageProgram, "",
+     TakesHostCode | Compressible | IsProgram},
 };
 
 static StringRef nameOfKind(const Options &options) {
@@ -44,9 +50,9 @@ EmitKind chooseEmitKind(const Options &options) {
   // The option table allows only these names.
   EmitKind kind = *llvm::find_if(
       kinds, [&](const EmitKind &known) { return known.name == name; });
-  if (name == "mlir" && options.text(Option::MlirFormat) == "llvm")
+  if (kind.has(IsMlir) && options.text(Option::MlirFormat) == "llvm")
     kind.stage = Stage::Optimized;
-  if (name == "mlir" && options.text(Option::MlirFormat) == "isa")
+  if (kind.has(IsMlir) && options.text(Option::MlirFormat) == "isa")
     kind.stage = Stage::Asm;
   return kind;
 }

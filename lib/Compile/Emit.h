@@ -26,6 +26,18 @@ struct Contents {
   Result &result;
 };
 
+enum EmitTraits : uint8_t {
+  TakesHostCode = 1 << 0,
+  /// It holds bundles or fatbins, which `--compress` applies to.
+  Compressible = 1 << 1,
+  /// It is linked with libraries, and can be run.
+  IsProgram = 1 << 2,
+  /// `--mlir-format` and `--no-times` apply to it.
+  IsMlir = 1 << 3,
+  /// Its runtime finds kernels by their order, which splitting can change.
+  NumbersKernels = 1 << 4,
+};
+
 struct EmitKind {
   llvm::StringLiteral name;
   /// The last stage that device code goes through; none is built without one.
@@ -33,9 +45,13 @@ struct EmitKind {
   /// Null for a stage, where each unit makes a file of its own.
   llvm::Expected<Blob> (*package)(const Contents &) = nullptr;
   llvm::StringLiteral extension = "";
-  bool takesHostCode = false;
+  unsigned traits = 0;
   /// The only vendor that it can hold.
   std::optional<Vendor> vendor;
+  /// For NVIDIA's code, if that has another extension.
+  llvm::StringLiteral nvidiaExtension = "";
+
+  bool has(EmitTraits trait) const { return traits & trait; }
 };
 
 /// From the `emit` option, or else the output's extension.

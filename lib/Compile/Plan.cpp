@@ -20,13 +20,12 @@ static std::string idleSubject(const OptionInfo &option, const EmitKind &kind,
                                const Plan &plan) {
   std::string emit = ("--emit " + kind.name).str();
   if ((option.id == Option::Library || option.id == Option::LibraryPath) &&
-      kind.name != "exe")
+      !kind.has(IsProgram))
     return emit;
   if ((option.id == Option::NoTimes || option.id == Option::MlirFormat) &&
-      kind.name != "mlir")
+      !kind.has(IsMlir))
     return emit;
-  if (option.id == Option::Compress && kind.name != "bundle" &&
-      kind.name != "mlir" && !(kind.package && kind.takesHostCode))
+  if (option.id == Option::Compress && !kind.has(Compressible))
     return emit;
   auto fitsVendor = [&](const Unit &unit) {
     return !(option.traits & (unit.target.amd ? NvidiaOnly : AmdOnly));

@@ -205,7 +205,7 @@ llvm::Error InputPlanner::planSource() {
   if (language.hasDeviceCode && kind.stage) {
     KILN_ASSIGN(targets, fittingTargets(source.content, requested));
   }
-  bool wantsHost = language.hasHostCode && kind.takesHostCode;
+  bool wantsHost = language.hasHostCode && kind.has(TakesHostCode);
   std::vector<JobOutcome> outcomes(targets.size() + (wantsHost ? 1 : 0));
   parallelFor(outcomes.size(), context.options.jobs(), [&](size_t index) {
     outcomes[index] = compileSource(
@@ -241,7 +241,7 @@ llvm::Error InputPlanner::planFile() {
         "cannot tell what this file is; kiln compiles HIP, CUDA, OpenCL "
         "C, MLIR, LLVM IR, AMDGCN assembly and objects, PTX and offload "
         "binaries, and -x says which");
-  if (!info.hasDeviceCode && !kind.takesHostCode)
+  if (!info.hasDeviceCode && !kind.has(TakesHostCode))
     return fail("this is {0}, with no device code; it goes with --emit exe or "
                 "host-object{1}",
                 info.description,
