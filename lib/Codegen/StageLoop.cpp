@@ -90,8 +90,8 @@ static llvm::Error runStage(Compilation &compilation,
   KILN_TRY(definition.stage == task.first
                ? load(compilation, compilation.job.input, task.first)
                : definition.run(compilation));
-  if (compilation.result.failed())
-    return llvm::Error::success();
+  // LLVM reports most errors to a handler, and carries on.
+  KILN_TRY(checkNoErrors(compilation.result.diagnostics));
   if (task.replacement && task.replacement->stage == definition.stage)
     KILN_TRY(replace(compilation, *task.replacement));
   // The compiler has not counted the registers of what it did not make.
@@ -129,8 +129,7 @@ llvm::Error runStages(const Job &job, const StageTable &table,
       continue;
     if (llvm::Error error = runStage(compilation, definition))
       return inFile(compilation.origin, std::move(error));
-    if (result.failed())
-      return llvm::Error::success();
+    KILN_TRY(checkNoErrors(result.diagnostics));
     if (task.mayDivide && definition.stage == Stage::Optimized) {
       KILN_TRY(inFile(compilation.origin, divideIntoKernels(compilation)));
       if (!compilation.made.parts.empty())

@@ -135,6 +135,14 @@ makeOutputs(const Contents &contents, const EmitKind &kind) {
   return files;
 }
 
+static llvm::Expected<std::vector<OutputFile>>
+checkAndMakeOutputs(const Contents &contents, const EmitKind &kind) {
+  KILN_TRY(contents.result.check());
+  checkLimits(contents.context.options, contents.result);
+  KILN_TRY(contents.result.check());
+  return makeOutputs(contents, kind);
+}
+
 /// The files that the outputs were made from.
 static std::set<std::string> prerequisitesOf(const Contents &contents) {
   std::set<std::string> paths;
@@ -180,18 +188,15 @@ static llvm::Error writeAllFiles(const Contents &contents,
     for (const Diagnostic &diagnostic : outcome.diagnostics)
       result.add(diagnostic);
   }
-  return outputs && result.status == Status::Success ? outputs->write(result)
-                                                     : llvm::Error::success();
+  KILN_TRY(result.check());
+  return outputs->write(result);
 }
 
 llvm::Error compile(const Context &context, Result &result) {
-  auto failed = [&] { return result.status != Status::Success; };
   KILN_TRY(checkOptions(context.options));
   KILN_ASSIGN(Replacements replacements, Replacements::read(context.options));
   EmitKind kind = chooseEmitKind(context.options);
-  Plan plan = makePlan(context, kind, result);
-  if (failed())
-    return llvm::Error::success();
+  KILN_ASSIGN(Plan plan, makePlan(context, kind, result));
   KILN_ASSIGN(Goal goal, chooseGoal(context.options, kind, plan.units));
 
   std::vector<BuiltUnit> built(plan.units.size());
@@ -208,11 +213,8 @@ llvm::Error compile(const Context &context, Result &result) {
     contents.device.push_back({unit, outcome});
   }
   reportUnusedReplacements(context, replacements, built, result);
-  if (!failed())
-    checkLimits(context.options, result);
   std::vector<OutputFile> files;
-  if (!failed())
-    result.fail(makeOutputs(contents, kind).moveInto(files));
+  result.fail(checkAndMakeOutputs(contents, kind).moveInto(files));
   return writeAllFiles(contents, built, files);
 }
 

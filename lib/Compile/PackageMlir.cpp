@@ -108,6 +108,7 @@ llvm::Expected<Blob> packageMlir(const Contents &contents) {
     attribute(diagnostic, source);
     contents.result.add(std::move(diagnostic));
   }
+  KILN_TRY(checkNoErrors(result.diagnostics));
   return result.as<Blob>();
 }
 

@@ -89,7 +89,8 @@ static void warnOfWhatIsIdle(const Context &context, const EmitKind &kind,
       result.warn(text("no input can be built for {0}", target.id()));
 }
 
-Plan makePlan(const Context &context, const EmitKind &kind, Result &result) {
+llvm::Expected<Plan> makePlan(const Context &context, const EmitKind &kind,
+                              Result &result) {
   std::vector<Target> targets;
   std::vector<SourceFile> links;
   result.fail(
@@ -97,8 +98,7 @@ Plan makePlan(const Context &context, const EmitKind &kind, Result &result) {
   result.fail(readLinks(context.options.list(Option::Link)).moveInto(links));
   for (const Target &target : targets)
     result.fail(checkSettings(target, context.options));
-  if (result.status != Status::Success)
-    return {};
+  KILN_TRY(result.check());
 
   llvm::ArrayRef<Input> inputs = context.request.inputs;
   std::vector<Plan> parts(inputs.size());
@@ -113,8 +113,7 @@ Plan makePlan(const Context &context, const EmitKind &kind, Result &result) {
     std::ranges::move(part.hosts, std::back_inserter(plan.hosts));
     std::ranges::move(part.filesRead, std::back_inserter(plan.filesRead));
   }
-  if (result.status != Status::Success)
-    return {};
+  KILN_TRY(result.check());
   for (Unit &unit : plan.units) {
     for (const SourceFile &link : unit.links)
       context.files.noteRead(link.name, ReadAs::Linked);

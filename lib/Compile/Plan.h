@@ -20,8 +20,9 @@ struct Plan {
   std::vector<FileRead> filesRead;
 };
 
-/// Adds what goes wrong to `result`.
-Plan makePlan(const Context &context, const EmitKind &kind, Result &result);
+/// Adds the warnings and errors of all inputs to `result`.
+llvm::Expected<Plan> makePlan(const Context &context, const EmitKind &kind,
+                              Result &result);
 
 /// The plan for one input, whose units still lack their `links`.
 Plan planInput(const Context &context, const EmitKind &kind, const Input &input,

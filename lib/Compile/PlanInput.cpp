@@ -94,8 +94,7 @@ llvm::Error InputPlanner::import(const Artifact &code,
       runJob(context, {std::move(task), code, context.options});
   llvm::append_range(plan.diagnostics, outcome.result.diagnostics);
   llvm::append_range(plan.filesRead, outcome.result.filesRead);
-  if (outcome.result.failed())
-    return llvm::Error::success();
+  KILN_TRY(checkNoErrors(outcome.result.diagnostics));
   const Imported &imported = outcome.result.as<Imported>();
   if (imported.modules.empty())
     return noTarget();
@@ -155,8 +154,10 @@ llvm::Error InputPlanner::unpackOffloadBinaries() {
         targets.push_back(target);
     if (requested.empty() && own)
       targets = {*own};
+    // If its import fails, the other images may have errors to report too.
     if (requested.empty() || !targets.empty())
-      KILN_TRY(planCode(code, targets));
+      KILN_TRY(llvm::handleErrors(planCode(code, targets),
+                                  [](const AlreadyReported &) {}));
     llvm::append_range(served, targets);
   }
   for (const Target &target : requested)

@@ -311,7 +311,8 @@ BuiltUnit UnitBuilder::build() {
   auto run = [&]() -> llvm::Error {
     KILN_ASSIGN(bool split, canSplit());
     Compiled made = split ? runSplit() : runLeg(wholeLeg(), built);
-    return built.failed() ? llvm::Error::success() : reportKernels(made);
+    KILN_TRY(checkNoErrors(built.diagnostics));
+    return reportKernels(made);
   };
   takeDiagnostics(inFile(unit.source.name, run()), built.diagnostics);
   return std::move(built);

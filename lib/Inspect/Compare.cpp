@@ -254,11 +254,12 @@ llvm::Error compare(const Context &context, Result &result) {
   if (context.options.flag(Option::Instructions))
     addInstructions(context, before, after, differing, result);
   if (!context.options.flag(Option::Check))
-    return llvm::Error::success();
+    return result.check();
   failOnRegressions(inputs[1].name, result);
   for (const Side &side : sides)
     KILN_TRY(checkLinked(side));
-  return checkComparable(pairs);
+  KILN_TRY(checkComparable(pairs));
+  return result.check();
 }
 
 } // namespace kiln

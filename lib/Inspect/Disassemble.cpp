@@ -143,7 +143,8 @@ llvm::Error disassemble(const Context &context, Result &result) {
                 one.file.extension == ".sass" ? "sass" : "asm"),
            one.file.bytes});
   }
-  if (result.status != Status::Success || !writes)
+  KILN_TRY(result.check());
+  if (!writes)
     return llvm::Error::success();
   made[0].file.modules = {0};
   if (!streams)

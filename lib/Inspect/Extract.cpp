@@ -100,7 +100,8 @@ llvm::Error Extraction::finish(Result &result) {
   }
   if (!failure.empty())
     return fail(failure[0]);
-  if (folder != "-" || result.status != Status::Success)
+  KILN_TRY(result.check());
+  if (folder != "-")
     return llvm::Error::success();
   if (kept.size() != 1 || context.request.scope != Scope::Whole)
     return wrongUsage("'-o -' is for a command that extracts a single image, "

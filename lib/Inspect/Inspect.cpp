@@ -73,8 +73,8 @@ llvm::Error inspect(const Context &context, Result &result) {
   bool passed = result.report.diagnostics.size() == before;
   if (passed && context.options.has(Option::Html) &&
       !result.report.modules.empty())
-    return writePage(context, result);
-  return llvm::Error::success();
+    KILN_TRY(writePage(context, result));
+  return result.check();
 }
 
 } // namespace kiln

@@ -81,6 +81,12 @@ struct Result {
     if (status == Status::Success)
       status = cause;
   }
+  /// `AlreadyReported` if a failure has been recorded.
+  llvm::Error check() const {
+    if (status != Status::Success)
+      return llvm::make_error<AlreadyReported>();
+    return llvm::Error::success();
+  }
   void add(Diagnostic diagnostic) {
     if (diagnostic.severity == Severity::Error && status == Status::Success)
       status = Status::Failed;

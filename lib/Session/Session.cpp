@@ -79,7 +79,10 @@ Result Session::run(const Request &request) {
     KILN_ASSIGN(Options options, effectiveOptions(request.options));
     Context context{request, std::move(options), variables, resources()};
     noteNamedFiles(request.inputs, context.options, context.files);
-    return action->perform(context, result);
+    llvm::Error error = action->perform(context, result);
+    assert((error || result.status == Status::Success) &&
+           "an action that failed returned success");
+    return error;
   };
   result.fail(inFile(request.inputs.empty() ? "" : request.inputs[0].name,
                      catchOutOfMemory([&] {

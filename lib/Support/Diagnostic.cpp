@@ -3,6 +3,7 @@
 namespace kiln {
 
 char DiagnosticError::ID;
+char AlreadyReported::ID;
 
 llvm::StringRef severityName(Severity severity) {
   if (severity == Severity::Note)
@@ -28,6 +29,12 @@ bool hasError(llvm::ArrayRef<Diagnostic> diagnostics) {
   });
 }
 
+llvm::Error checkNoErrors(llvm::ArrayRef<Diagnostic> diagnostics) {
+  if (hasError(diagnostics))
+    return llvm::make_error<AlreadyReported>();
+  return llvm::Error::success();
+}
+
 void DiagnosticError::log(llvm::raw_ostream &stream) const {
   if (!diagnostic.file.empty())
     stream << diagnostic.location() << ": ";
@@ -50,6 +57,9 @@ llvm::Error inFile(llvm::StringRef file, llvm::Error error) {
           known.diagnostic.file = file;
         return fail(std::move(known.diagnostic), known.status);
       },
+      [](std::unique_ptr<AlreadyReported> reported) {
+        return llvm::Error(std::move(reported));
+      },
       [&](const llvm::ErrorInfoBase &other) {
         return failIn(file, "{0}", other.message());
       });
@@ -64,6 +74,7 @@ Status takeDiagnostics(llvm::Error error,
         diagnostics.push_back(std::move(known.diagnostic));
         status = known.status;
       },
+      [&](const AlreadyReported &) { status = Status::Failed; },
       [&](const llvm::ErrorInfoBase &other) {
         diagnostics.push_back({.message = other.message()});
         status = Status::Failed;

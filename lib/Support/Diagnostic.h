@@ -51,6 +51,21 @@ public:
   Status status;
 };
 
+/// A failure whose messages are already in a list of diagnostics, where they
+/// keep their order among the warnings. It adds no message of its own.
+class AlreadyReported : public llvm::ErrorInfo<AlreadyReported> {
+public:
+  static char ID; // NOLINT(readability-identifier-naming): LLVM's name.
+
+  void log(llvm::raw_ostream &) const override {}
+  std::error_code convertToErrorCode() const override {
+    return llvm::inconvertibleErrorCode();
+  }
+};
+
+/// `AlreadyReported` if there is an error among `diagnostics`.
+llvm::Error checkNoErrors(llvm::ArrayRef<Diagnostic> diagnostics);
+
 /// `llvm::formatv`, as a string.
 template <typename... Args>
 std::string text(const char *format, const Args &...args) {

@@ -135,7 +135,8 @@ static llvm::Error reportLog(Compilation &compilation,
     diagnostic.file = compilation.origin;
     compilation.result.diagnostics.push_back(std::move(diagnostic));
   }
-  if (!output.cubin.empty() || compilation.result.failed())
+  KILN_TRY(checkNoErrors(compilation.result.diagnostics));
+  if (!output.cubin.empty())
     return llvm::Error::success();
   return fail({.message = text("{0} {1}", describeTool(tools, release),
                                output.failure.empty() ? "wrote no cubin"
