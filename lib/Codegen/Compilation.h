@@ -7,7 +7,7 @@
 
 namespace kiln {
 
-class Machine;
+class CodeGenerator;
 struct StageTable;
 
 /// One module on its way through the stages. Its code is `module` up to
@@ -36,7 +36,7 @@ struct Compilation {
   bool isDisassembly = false;
 
   // Settled when IR is loaded.
-  std::shared_ptr<Machine> machine;
+  std::shared_ptr<CodeGenerator> generator;
   unsigned waveSize = 0;
   unsigned codeObjectVersion = 0;
 
@@ -61,7 +61,7 @@ struct Compilation {
     context = std::move(other.context);
     artifact = other.artifact;
     artifactIsUsers = other.artifactIsUsers;
-    machine = other.machine;
+    generator = other.generator;
     waveSize = other.waveSize;
     codeObjectVersion = other.codeObjectVersion;
   }

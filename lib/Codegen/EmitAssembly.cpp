@@ -1,9 +1,9 @@
 // The `asm` stage.
 
+#include "Codegen/CodeGenerator.h"
 #include "Codegen/Ir/FastCompile.h"
 #include "Codegen/Ir/ForeignHabits.h"
 #include "Codegen/LlvmDiagnostics.h"
-#include "Codegen/Machine.h"
 #include "Codegen/Nvidia/Ptxas.h"
 #include "Codegen/Stages.h"
 #include "Support/Text.h"
@@ -126,9 +126,9 @@ llvm::Error emitAssembly(Compilation &compilation) {
       if (!symbol.hasLocalLinkage())
         giveLegalPtxName(symbol);
   }
-  std::string assembly = compilation.machine->generateAssembly(module);
+  std::string assembly = compilation.generator->generateAssembly(module);
   if (compilation.result.failed())
-    compilation.machine->discardPasses();
+    compilation.generator->discardPasses();
   return produceAssembly(compilation, std::move(assembly));
 }
 

@@ -21,7 +21,8 @@ struct StageTable {
   llvm::Error (*emptyFunctions)(Compilation &);
   llvm::Error (*linkDeviceLibraries)(Compilation &);
   /// One try at the current AMD assembly; see `assemble`.
-  llvm::Expected<Assembled> (*assembleFor)(const Compilation &, Machine &);
+  llvm::Expected<Assembled> (*assembleFor)(const Compilation &,
+                                           CodeGenerator &);
 };
 
 extern const StageTable ownStages;

@@ -8,7 +8,7 @@ namespace kiln::disassembly {
 struct DescriptorText {
   /// The lines between `.amdhsa_kernel` and `.end_amdhsa_kernel`.
   std::string directives;
-  /// As in `Origin::Kernel`.
+  /// As in `Origin::KernelRecord`.
   std::map<unsigned, uint32_t> extraBits;
 };
 

@@ -120,7 +120,7 @@ void ProgramPrinter::spellKernels() {
     for (size_t piece : program.reachableFrom({kernel.entry.piece}))
       if (used[piece][Sgprs] <= stated)
         sgprs = std::max(sgprs, used[piece][Sgprs]);
-    Origin::Kernel &record = origin.kernels[kernel.name];
+    Origin::KernelRecord &record = origin.kernels[kernel.name];
     record.checksum =
         resourceChecksum(used[kernel.entry.piece], kernel.descriptor, metadata);
     record.specialSgprs =

@@ -1,6 +1,6 @@
 #include "UsersLlvm/ClangAssembler.h"
 
-#include "Codegen/Machine.h"
+#include "Codegen/CodeGenerator.h"
 #include "Rewrite/Decoder.h"
 #include "UsersLlvm/RunClang.h"
 
@@ -47,7 +47,7 @@ traceObject(const Blob &object, const Target &target, unsigned waveSize) {
 }
 
 static std::vector<std::string>
-argumentsFor(const Compilation &compilation, const Machine::Key &settings,
+argumentsFor(const Compilation &compilation, const CodeGenerator::Key &settings,
              std::vector<Diagnostic> &warnings) {
   std::vector<std::string> arguments = {
       "-cc1as",    "-triple",     vendorTriple(Vendor::Amd).str(),
@@ -67,13 +67,13 @@ argumentsFor(const Compilation &compilation, const Machine::Key &settings,
 }
 
 llvm::Expected<Assembled> assembleWithClang(const Compilation &compilation,
-                                            Machine &machine) {
-  const Machine::Key &settings = machine.settings();
+                                            CodeGenerator &generator) {
+  const CodeGenerator::Key &settings = generator.settings();
   bool isUsers = compilation.artifactIsUsers;
   // Of the files that clang opens, this tells which the assembly included.
   // kiln's own assembler opens those, even if it lacks an instruction.
   if (isUsers && !compilation.task.includeFolders.empty())
-    llvm::consumeError(assembleInProcess(compilation, machine).takeError());
+    llvm::consumeError(assembleInProcess(compilation, generator).takeError());
 
   Assembled assembled;
   KILN_ASSIGN(

@@ -6,6 +6,6 @@ namespace kiln {
 
 /// One try at the current AMD assembly, with the user's LLVM.
 llvm::Expected<Assembled> assembleWithClang(const Compilation &compilation,
-                                            Machine &machine);
+                                            CodeGenerator &generator);
 
 } // namespace kiln

@@ -4,11 +4,11 @@
 #include "UsersLlvm/ClangStages.h"
 
 #include "Binary/Amd/NewerTriples.h"
+#include "Codegen/CodeGenerator.h"
 #include "Codegen/Ir/IrFiles.h"
 #include "Codegen/Libraries/AmdLibraries.h"
 #include "Codegen/Libraries/Link.h"
 #include "Codegen/LlvmDiagnostics.h"
-#include "Codegen/Machine.h"
 #include "Codegen/Stages.h"
 #include "IrText/Functions.h"
 #include "IrText/Respell.h"
@@ -36,7 +36,7 @@ static std::string respelledFor(const Job &job, StringRef ir) {
 
 /// What the compilation has settled, in clang's words.
 static Words targetArguments(const Compilation &compilation) {
-  const Machine::Key &settings = compilation.machine->settings();
+  const CodeGenerator::Key &settings = compilation.generator->settings();
   Words words = irArguments(vendorTriple(settings.vendor));
   add(words, {text("-O{0}", settings.optLevel)});
   if (compilation.target.amd)
@@ -184,7 +184,7 @@ static llvm::Error linkUsersLibrary(Compilation &compilation,
   KILN_TRY(setIr(library, ir));
   library.artifactIsUsers = file.format == Format::LlvmText;
   KILN_TRY(conformToTarget(library));
-  library.machine = compilation.machine;
+  library.generator = compilation.generator;
   KILN_ASSIGN(Artifact bitcode, writeIr(library, /*bitcode=*/true));
   return linkNeeded(compilation, bitcode.bytes);
 }
@@ -232,7 +232,7 @@ static llvm::Error emitWithClang(Compilation &compilation) {
   ClangRun run = runOnIr(compilation, targetArguments(compilation));
   addNoPasses(run.arguments);
   // clang heeds -ffp-contract only for source.
-  if (compilation.machine->settings().fusesEverywhere)
+  if (compilation.generator->settings().fusesEverywhere)
     run.input = Blob(withContraction(run.input.str()));
   add(run.arguments, {"-S", compilation.options.flag(Option::AsmVerbose)
                                 ? "-fverbose-asm"

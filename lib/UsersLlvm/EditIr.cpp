@@ -1,7 +1,7 @@
 #include "UsersLlvm/EditIr.h"
 
+#include "Codegen/CodeGenerator.h"
 #include "Codegen/Libraries/AmdLibraries.h"
-#include "Codegen/Machine.h"
 #include "IrText/Functions.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -58,7 +58,7 @@ std::string withKernelsExported(StringRef ir) {
 
 std::string withTargetSettings(StringRef ir, const Compilation &compilation) {
   Editor tokens(ir);
-  const Machine::Key &settings = compilation.machine->settings();
+  const CodeGenerator::Key &settings = compilation.generator->settings();
   for (size_t index = 0; index < tokens.size(); ++index) {
     Token token = tokens[index];
     if (token == "!\"amdhsa_code_object_version\"" && compilation.target.amd)

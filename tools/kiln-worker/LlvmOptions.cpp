@@ -1,7 +1,7 @@
 #include "LlvmOptions.h"
 #include "Shortcuts/Shortcut.h"
 
-#include "Codegen/Machine.h"
+#include "Codegen/CodeGenerator.h"
 
 #include "llvm/IR/PassTimingInfo.h"
 #include "llvm/Pass.h"

@@ -40,7 +40,7 @@ static bool addRecord(Origin &origin, StringRef record) {
   unsigned first = 0;
   unsigned second = 0;
   if (kind == "kernel" && take(first) && take(second)) {
-    Origin::Kernel &kernel = origin.kernels[rest.str()];
+    Origin::KernelRecord &kernel = origin.kernels[rest.str()];
     kernel.checksum = first;
     kernel.specialSgprs = second;
     return true;

@@ -4,7 +4,7 @@
 //
 //   kiln disassembly 1                  The format's version; always first.
 //   section ADDRESS NAME                Where a section was.
-//   kernel CHECKSUM SPECIAL_SGPRS NAME  See `Origin::Kernel`.
+//   kernel CHECKSUM SPECIAL_SGPRS NAME  See `Origin::KernelRecord`.
 //   function VGPRS AGPRS SGPRS NAME     The registers of any other function.
 //   bits OFFSET MASK NAME               Descriptor bits that have no directive.
 //   undefined                           The loader supplies some symbols.
@@ -41,7 +41,7 @@ struct Origin {
     std::string name;
     uint64_t address;
   };
-  struct Kernel {
+  struct KernelRecord {
     /// From `resourceChecksum`. Hand-written kernels often disagree with their
     /// own metadata, which is left alone while this holds.
     uint32_t checksum = 0;
@@ -53,7 +53,7 @@ struct Origin {
 
   /// By address; none if only some kernels were disassembled.
   std::vector<Section> sections;
-  std::map<std::string, Kernel, std::less<>> kernels;
+  std::map<std::string, KernelRecord, std::less<>> kernels;
   std::map<std::string, RegisterCounts, std::less<>> functions;
   bool hasUndefinedSymbols = false;
 

@@ -4,7 +4,7 @@
 #include "Binary/Detect.h"
 #include "Codegen/Amd/EditedAssembly.h"
 #include "Codegen/Amd/NewerAssembly.h"
-#include "Codegen/Machine.h"
+#include "Codegen/CodeGenerator.h"
 #include "Codegen/StageLoop.h"
 #include "Codegen/Stages.h"
 
@@ -55,7 +55,7 @@ static std::optional<uint64_t> writtenWaveSize(StringRef source) {
   return numberAfter(source, (Origin::waveSizeSymbol + " =").str());
 }
 
-static llvm::Expected<Machine::Key>
+static llvm::Expected<CodeGenerator::Key>
 settingsOfText(const Compilation &compilation) {
   StringRef source = compilation.artifact.bytes.str();
   const Target &target = compilation.target;
@@ -76,12 +76,12 @@ settingsOfText(const Compilation &compilation) {
        llvm::split(compilation.options.text(Option::Features), ','))
     if (!feature.empty())
       features.push_back(feature.str());
-  return Machine::Key{Vendor::Amd,
-                      target.chip(),
-                      std::move(features),
-                      compilation.options.optLevel(),
-                      version,
-                      compilation.options.flag(Option::AsmVerbose)};
+  return CodeGenerator::Key{Vendor::Amd,
+                            target.chip(),
+                            std::move(features),
+                            compilation.options.optLevel(),
+                            version,
+                            compilation.options.flag(Option::AsmVerbose)};
 }
 
 /// From gfx11 on, 16-bit operands are written as v0.l or as v0, an assembler
@@ -96,17 +96,18 @@ static std::vector<StringRef> true16Features(const Compilation &compilation) {
 }
 
 llvm::Expected<Assembled> assemble(const Compilation &compilation) {
-  if (!compilation.artifactIsUsers && compilation.machine)
-    return compilation.table.assembleFor(compilation, *compilation.machine);
-  KILN_ASSIGN(Machine::Key settings, settingsOfText(compilation));
+  if (!compilation.artifactIsUsers && compilation.generator)
+    return compilation.table.assembleFor(compilation, *compilation.generator);
+  KILN_ASSIGN(CodeGenerator::Key settings, settingsOfText(compilation));
   std::vector<Diagnostic> fewest;
   for (StringRef feature : true16Features(compilation)) {
-    Machine::Key key = settings;
+    CodeGenerator::Key key = settings;
     if (!feature.empty())
       key.features.push_back(feature.str());
-    KILN_ASSIGN(std::shared_ptr<Machine> machine, Machine::get(key));
+    KILN_ASSIGN(std::shared_ptr<CodeGenerator> generator,
+                CodeGenerator::get(key));
     llvm::Expected<Assembled> assembled =
-        compilation.table.assembleFor(compilation, *machine);
+        compilation.table.assembleFor(compilation, *generator);
     if (assembled)
       return assembled;
     std::vector<Diagnostic> errors;

@@ -4,9 +4,9 @@
 #include "Codegen/Amd/IncludedFiles.h"
 #include "Codegen/Amd/InstructionTracer.h"
 #include "Codegen/Amd/NewerAssembly.h"
+#include "Codegen/CodeGenerator.h"
 #include "Codegen/Ir/NewerIr.h"
 #include "Codegen/LlvmDiagnostics.h"
-#include "Codegen/Machine.h"
 #include "Support/Text.h"
 
 #include "llvm/MC/MCAsmBackend.h"
@@ -31,12 +31,12 @@ constexpr size_t errorsShown = 10;
 namespace {
 /// The files being assembled, and what the assembler says about them.
 struct Sources {
-  Sources(const Compilation &compilation, Machine &machine)
-      : compilation(compilation), syntax(*machine.llvm().getMCAsmInfo()) {
+  Sources(const Compilation &compilation, CodeGenerator &generator)
+      : compilation(compilation), syntax(*generator.llvm().getMCAsmInfo()) {
     manager.AddNewSourceBuffer(
         llvm::MemoryBuffer::getMemBufferCopy(
             text(".amdhsa_code_object_version {0}\n{1}\n",
-                 machine.settings().codeObjectVersion,
+                 generator.settings().codeObjectVersion,
                  respelled(compilation.artifact.bytes)),
             ""),
         {});
@@ -140,11 +140,11 @@ struct Sources {
 } // namespace
 
 llvm::Expected<Assembled> assembleInProcess(const Compilation &compilation,
-                                            Machine &machine) {
-  const llvm::TargetMachine &tables = machine.llvm();
+                                            CodeGenerator &generator) {
+  const llvm::TargetMachine &tables = generator.llvm();
   const llvm::Target &backEnd = tables.getTarget();
   const llvm::MCSubtargetInfo &subtarget = *tables.getMCSubtargetInfo();
-  Sources sources(compilation, machine);
+  Sources sources(compilation, generator);
 
   llvm::MCTargetOptions options;
   llvm::MCContext context(tables.getTargetTriple(), tables.getMCAsmInfo(),

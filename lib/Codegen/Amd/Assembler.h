@@ -35,7 +35,7 @@ llvm::Expected<Assembled> assemble(const Compilation &compilation);
 
 /// The same with kiln's own LLVM, in one try.
 llvm::Expected<Assembled> assembleInProcess(const Compilation &compilation,
-                                            Machine &machine);
+                                            CodeGenerator &generator);
 
 /// The job's defines that the assembly may use, and their values.
 std::vector<std::pair<std::string, int64_t>>

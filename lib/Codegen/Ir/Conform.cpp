@@ -2,11 +2,11 @@
 
 #include "Binary/Detect.h"
 #include "Binary/Nvidia/Ptx.h"
+#include "Codegen/CodeGenerator.h"
 #include "Codegen/Ir/ForeignHabits.h"
 #include "Codegen/Ir/IrFiles.h"
 #include "Codegen/Ir/NewerIr.h"
 #include "Codegen/LlvmDiagnostics.h"
-#include "Codegen/Machine.h"
 #include "Codegen/Nvidia/Ptxas.h"
 #include "Codegen/Stages.h"
 
@@ -211,19 +211,20 @@ llvm::Error conformToTarget(Compilation &compilation) {
     if (!function.isDeclaration())
       KILN_TRY(checkChip(function, target));
   KILN_ASSIGN(std::vector<std::string> features, settleFeatures(compilation));
-  KILN_ASSIGN(compilation.machine,
-              Machine::get({target.vendor(), target.chip(), std::move(features),
-                            options.optLevel(), compilation.codeObjectVersion,
-                            options.flag(Option::AsmVerbose),
-                            options.text(Option::FpContract) == "fast",
-                            target.nvidia &&
-                                hasShortPointers(module.getDataLayoutStr())}));
+  KILN_ASSIGN(
+      compilation.generator,
+      CodeGenerator::get(
+          {target.vendor(), target.chip(), std::move(features),
+           options.optLevel(), compilation.codeObjectVersion,
+           options.flag(Option::AsmVerbose),
+           options.text(Option::FpContract) == "fast",
+           target.nvidia && hasShortPointers(module.getDataLayoutStr())}));
 
   module.setTargetTriple(llvm::Triple(vendorTriple(target.vendor())));
   for (Function &function : module) {
     if (function.isDeclaration())
       continue;
-    compilation.machine->stamp(function);
+    compilation.generator->stamp(function);
     if (isKernel(function))
       exportKernel(compilation, function);
   }

@@ -1,7 +1,7 @@
 #include "Codegen/Ir/NewerIr.h"
 
 #include "Binary/Amd/NewerTriples.h"
-#include "Codegen/Machine.h"
+#include "Codegen/CodeGenerator.h"
 #include "IrText/Respell.h"
 #include "Support/Text.h"
 

@@ -1,8 +1,8 @@
 // The `optimized` stage, set up as clang sets it up.
 
+#include "Codegen/CodeGenerator.h"
 #include "Codegen/Ir/FastCompile.h"
 #include "Codegen/Ir/IrFiles.h"
-#include "Codegen/Machine.h"
 #include "Codegen/Stages.h"
 
 #include "llvm/Passes/PassBuilder.h"
@@ -32,7 +32,7 @@ static llvm::Error runPipeline(Compilation &compilation) {
   if (compilation.options.flag(Option::FastCompile))
     fast.emplace(callbacks);
 
-  llvm::PassBuilder builder(&compilation.machine->llvm(),
+  llvm::PassBuilder builder(&compilation.generator->llvm(),
                             tuningFor(compilation.options.optLevel()),
                             std::nullopt, &callbacks);
   builder.registerModuleAnalyses(modules);

@@ -1,7 +1,7 @@
 #include "Codegen/Libraries/AmdLibraries.h"
 
+#include "Codegen/CodeGenerator.h"
 #include "Codegen/Libraries/Link.h"
-#include "Codegen/Machine.h"
 #include "Support/Files.h"
 
 #include "llvm/ADT/SetVector.h"
@@ -259,7 +259,7 @@ bool defineWorkItemFence(Function *fence) {
 llvm::Error linkAmdLibraries(Compilation &compilation) {
   if (Function *fence = compilation.module->getFunction(workItemFence);
       defineWorkItemFence(fence))
-    compilation.machine->stamp(*fence);
+    compilation.generator->stamp(*fence);
   std::vector<Function *> linked;
   KILN_TRY(
       forEachNeededAmdLibrary(compilation, [&](StringRef path) -> llvm::Error {
@@ -270,7 +270,7 @@ llvm::Error linkAmdLibraries(Compilation &compilation) {
   if (linked.empty())
     return llvm::Error::success();
   for (Function *function : linked)
-    compilation.machine->stamp(*function);
+    compilation.generator->stamp(*function);
   defineAmdLibraryConstants(compilation);
   // The standard pipeline does this itself, and in its own way.
   const Options &options = compilation.options;

@@ -1,11 +1,11 @@
 // The `linked` stage: pulls in what the code needs from libraries.
 
 #include "Codegen/Libraries/Link.h"
+#include "Codegen/CodeGenerator.h"
 #include "Codegen/Ir/IrFiles.h"
 #include "Codegen/Ir/NewerIr.h"
 #include "Codegen/Libraries/AmdLibraries.h"
 #include "Codegen/Libraries/LibraryCache.h"
-#include "Codegen/Machine.h"
 #include "Codegen/Stages.h"
 
 #include "llvm/ADT/APFloat.h"
@@ -137,7 +137,7 @@ static llvm::Error linkLibdevice(Compilation &compilation) {
     return llvm::Error::success();
   KILN_ASSIGN(auto linked, linkDeviceLibrary(compilation, path));
   for (Function *function : linked)
-    compilation.machine->stamp(*function);
+    compilation.generator->stamp(*function);
   return llvm::Error::success();
 }
 

@@ -1,4 +1,4 @@
-#include "Codegen/Machine.h"
+#include "Codegen/CodeGenerator.h"
 
 #include "Codegen/Ir/FastCompile.h"
 
@@ -45,7 +45,7 @@ const llvm::Target &llvmTarget(Vendor vendor) {
   return nvidia;
 }
 
-static llvm::Error checkFeatures(const Machine::Key &key,
+static llvm::Error checkFeatures(const CodeGenerator::Key &key,
                                  const llvm::MCSubtargetInfo &subtarget) {
   for (StringRef feature : key.features) {
     StringRef name = feature;
@@ -59,12 +59,14 @@ static llvm::Error checkFeatures(const Machine::Key &key,
   return llvm::Error::success();
 }
 
-llvm::Expected<std::shared_ptr<Machine>> Machine::get(const Key &key) {
+llvm::Expected<std::shared_ptr<CodeGenerator>>
+CodeGenerator::get(const Key &key) {
   constexpr size_t machineLimit = 12;
-  static auto &newestFirst = *new std::list<std::shared_ptr<Machine>>;
+  static auto &newestFirst = *new std::list<std::shared_ptr<CodeGenerator>>;
 
-  auto found = llvm::find_if(
-      newestFirst, [&](const auto &machine) { return machine->key == key; });
+  auto found = llvm::find_if(newestFirst, [&](const auto &generator) {
+    return generator->key == key;
+  });
   if (found != newestFirst.end()) {
     newestFirst.splice(newestFirst.begin(), newestFirst, found);
     return newestFirst.front();
@@ -83,19 +85,19 @@ llvm::Expected<std::shared_ptr<Machine>> Machine::get(const Key &key) {
   std::optional<ScopedLlvmOptions> layout;
   if (key.shortPointers)
     layout.emplace(ScopedLlvmOptions::Setting{"nvptx-short-ptr", "true"});
-  auto machine = std::make_shared<Machine>();
-  machine->key = key;
-  machine->targetMachine.reset(
+  auto generator = std::make_shared<CodeGenerator>();
+  generator->key = key;
+  generator->targetMachine.reset(
       llvmTarget(key.vendor)
           .createTargetMachine(
               llvm::Triple(vendorTriple(key.vendor)), key.chip,
               llvm::join(key.features, ","), options, llvm::Reloc::PIC_,
               std::nullopt, static_cast<llvm::CodeGenOptLevel>(key.optLevel)));
-  KILN_TRY(checkFeatures(key, *machine->targetMachine->getMCSubtargetInfo()));
-  newestFirst.push_front(machine);
+  KILN_TRY(checkFeatures(key, *generator->targetMachine->getMCSubtargetInfo()));
+  newestFirst.push_front(generator);
   if (newestFirst.size() > machineLimit)
     newestFirst.pop_back();
-  return machine;
+  return generator;
 }
 
 void addFeatures(llvm::Function &function,
@@ -112,14 +114,14 @@ void addFeatures(llvm::Function &function,
   function.addFnAttr("target-features", llvm::join(all, ","));
 }
 
-void Machine::stamp(llvm::Function &function) const {
+void CodeGenerator::stamp(llvm::Function &function) const {
   function.addFnAttr("target-cpu", key.chip);
   // NVPTX has one subtarget for the whole module.
   if (key.vendor == Vendor::Amd)
     addFeatures(function, key.features);
 }
 
-std::unique_ptr<Machine::Passes> Machine::createPasses() {
+std::unique_ptr<CodeGenerator::Passes> CodeGenerator::createPasses() {
   auto created = std::make_unique<Passes>();
   const llvm::Triple &triple = targetMachine->getTargetTriple();
   created->manager.add(llvm::createTargetTransformInfoWrapperPass(
@@ -145,7 +147,7 @@ static void openWithTextSection(std::string &assembly) {
     assembly.insert(assembly.find('\n', header), directive.drop_back());
 }
 
-std::string Machine::generateAssembly(llvm::Module &module) {
+std::string CodeGenerator::generateAssembly(llvm::Module &module) {
   // NVPTX's passes are cheap to make, and the printers keep state about debug
   // information and module-level assembly.
   bool reusable = key.vendor == Vendor::Amd &&

@@ -17,7 +17,7 @@ void addFeatures(llvm::Function &function,
 
 /// A TargetMachine and its code generation passes. Setting these up takes
 /// longer than compiling a small kernel, so they are kept between jobs.
-class Machine {
+class CodeGenerator {
 public:
   /// All that LLVM's objects remember from one module to the next.
   struct Key {
@@ -32,13 +32,13 @@ public:
 
     bool operator==(const Key &) const = default;
   };
-  static llvm::Expected<std::shared_ptr<Machine>> get(const Key &key);
+  static llvm::Expected<std::shared_ptr<CodeGenerator>> get(const Key &key);
 
   const Key &settings() const { return key; }
   llvm::TargetMachine &llvm() { return *targetMachine; }
 
   /// Names the chip and features on `function`. Its own feature list would
-  /// otherwise hide the machine's, and a dump would not tell its target.
+  /// otherwise hide the generator's, and a dump would not tell its target.
   void stamp(llvm::Function &function) const;
 
   std::string generateAssembly(llvm::Module &module);
