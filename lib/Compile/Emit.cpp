@@ -47,9 +47,10 @@ static StringRef nameOfKind(const Options &options) {
 
 EmitKind chooseEmitKind(const Options &options) {
   StringRef name = nameOfKind(options);
-  // The option table allows only these names.
-  EmitKind kind = *llvm::find_if(
+  const EmitKind *row = llvm::find_if(
       kinds, [&](const EmitKind &known) { return known.name == name; });
+  assert(row != std::end(kinds) && "Options.def allows a kind that has no row");
+  EmitKind kind = *row;
   if (kind.has(IsMlir) && options.text(Option::MlirFormat) == "llvm")
     kind.stage = Stage::Optimized;
   if (kind.has(IsMlir) && options.text(Option::MlirFormat) == "isa")

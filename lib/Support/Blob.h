@@ -2,6 +2,7 @@
 
 #include "llvm/ADT/StringRef.h"
 
+#include <cassert>
 #include <memory>
 #include <string>
 
@@ -23,8 +24,12 @@ public:
   size_t size() const { return view.size(); }
   bool empty() const { return view.empty(); }
 
-  /// `part` must lie inside this blob.
-  Blob slice(llvm::StringRef part) const { return {owner, part}; }
+  Blob slice(llvm::StringRef part) const {
+    assert((part.empty() ||
+            (part.begin() >= view.begin() && part.end() <= view.end())) &&
+           "a slice would outlive bytes that the blob does not own");
+    return {owner, part};
+  }
 
 private:
   std::shared_ptr<const void> owner;
