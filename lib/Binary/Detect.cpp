@@ -46,12 +46,6 @@ std::optional<Format> detectBinary(StringRef bytes) {
   return std::nullopt;
 }
 
-bool mayBeText(StringRef bytes) {
-  bool isUtf16 = bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF");
-  return !detectBinary(bytes) &&
-         (isUtf16 || !bytes.take_front(64).rtrim('\0').contains('\0'));
-}
-
 static Format detectLine(StringRef line) {
   auto startsWithAny = [&](std::initializer_list<StringRef> prefixes) {
     return llvm::any_of(
@@ -135,12 +129,11 @@ static Format textFormatNamed(StringRef name) {
       .Default(Format::Unknown);
 }
 
-Artifact detect(const Blob &bytes, StringRef name, StringRef language) {
+Artifact detect(const Blob &bytes, StringRef name, StringRef language,
+                Encoding *encoding) {
   if (std::optional<Format> format = detectBinary(bytes.str()))
     return {*format, bytes};
-  if (!mayBeText(bytes.str()))
-    return {Format::Unknown, bytes};
-  Blob source = normalizeText(bytes);
+  Blob source = decodeText(bytes, encoding);
   // Vendors' tools count the terminator as part of PTX.
   source = source.slice(source.str().rtrim('\0'));
   if (source.str().contains('\0'))

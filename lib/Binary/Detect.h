@@ -1,16 +1,14 @@
 #pragma once
 
 #include "Job/Artifact.h"
+#include "Support/Text.h"
 
 namespace kiln {
 
 /// Recognises `bytes` by content, else by the extension of `name`. `language`,
-/// a value of `-x`, overrides both for text. Text comes back normalised.
+/// a value of `-x`, overrides both for text. Text comes back decoded.
 Artifact detect(const Blob &bytes, llvm::StringRef name,
-                llvm::StringRef language = "");
-
-/// False for most binary files, after a look at their start.
-bool mayBeText(llvm::StringRef bytes);
+                llvm::StringRef language = "", Encoding *encoding = nullptr);
 
 /// Nothing if `bytes` has no known magic number.
 std::optional<Format> detectBinary(llvm::StringRef bytes);

@@ -83,7 +83,7 @@ llvm::Error DumpFolder::readRecord() {
   if (!llvm::sys::fs::exists(recordPath))
     return llvm::Error::success();
   KILN_ASSIGN(Blob bytes, readFile(recordPath));
-  auto record = llvm::expectedToOptional(parseJson(normalizeText(bytes).str()));
+  auto record = llvm::expectedToOptional(parseJson(decodeText(bytes).str()));
   const llvm::json::Object *root = record ? record->getAsObject() : nullptr;
   if (root && root->getInteger("version") > recordVersion)
     return failIn(recordPath, "the dump was made by a later release of kiln");

@@ -37,10 +37,9 @@ static StringRef skipComments(StringRef source) {
   }
 }
 
-Preamble findPreamble(StringRef source, StringRef path) {
+Preamble findPreamble(StringRef source, size_t start, StringRef path) {
   Preamble preamble;
-  StringRef rest = source;
-  rest.consume_front("\xEF\xBB\xBF");
+  StringRef rest = source.substr(start);
   while (true) {
     rest = skipComments(rest);
     StringRef line = firstLine(rest);

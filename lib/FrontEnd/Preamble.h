@@ -18,7 +18,9 @@ struct Preamble {
   std::vector<FileRead> absent;
 };
 
-/// Ends before a header that lies beside `path`, which is the user's own.
-Preamble findPreamble(llvm::StringRef source, llvm::StringRef path);
+/// Looks from the byte `start` on. Ends before a header that lies beside
+/// `path`, which is the user's own.
+Preamble findPreamble(llvm::StringRef source, size_t start,
+                      llvm::StringRef path);
 
 } // namespace kiln

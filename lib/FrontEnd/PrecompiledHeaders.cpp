@@ -185,7 +185,8 @@ llvm::Expected<JobResult> Precompiler::run() {
       !diskCacheFor(context.options, context.environment))
     return giveWay("there is no cache");
   source = readSource();
-  preamble = findPreamble(source.str(), plain.source.name);
+  preamble =
+      findPreamble(source.str(), plain.source.textOffset, plain.source.name);
   KILN_ASSIGN(HeaderSurvey survey,
               surveyHeaders(context, plain.clang, plain.flags,
                             Blob(preamble.directives)));

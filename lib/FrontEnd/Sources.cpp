@@ -36,7 +36,7 @@ static void checkSourceIsSame(const SourceFile &source, JobResult &result) {
     return;
   Blob now = llvm::expectedToOptional(readFile(source.name)).value_or(Blob());
   Digest digest = Digest::of(now.str());
-  if (normalizeText(now).str() != source.content.bytes.str() ||
+  if (decodeText(now).str() != source.content.bytes.str() ||
       llvm::none_of(result.filesRead, [&](const FileRead &file) {
         return file.digest == digest;
       }))

@@ -56,7 +56,7 @@ static llvm::Error readSide(const Context &context, const Input &input,
                             const KernelFilter &filter, Side &side,
                             Result &result) {
   KILN_ASSIGN(Blob bytes, bytesOf(input));
-  Blob source = mayBeText(bytes.str()) ? normalizeText(bytes) : Blob();
+  Blob source = detectBinary(bytes.str()) ? Blob() : decodeText(bytes);
   if (looksLikeReport(source.str())) {
     side.isSaved = true;
     side.listing.file = input.name;

@@ -72,8 +72,7 @@ llvm::Expected<Listing> openOrAssemble(const Context &context,
   // A pipe can be read only once.
   KILN_ASSIGN(Blob bytes, bytesOf(input));
   Input read{input.name, bytes};
-  if (mayBeText(bytes.str()) &&
-      detect(bytes, input.name).format == Format::AmdAssembly)
+  if (detect(bytes, input.name).format == Format::AmdAssembly)
     return assemble(context, read, result);
   return openListing(context, read, result);
 }

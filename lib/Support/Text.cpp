@@ -8,17 +8,21 @@ using llvm::StringRef;
 
 namespace kiln {
 
-Blob normalizeText(const Blob &bytes) {
-  StringRef source = bytes.str();
-  llvm::ArrayRef<char> raw(source.data(), source.size());
-  std::string converted;
-  if (llvm::hasUTF16ByteOrderMark(raw) && raw.size() % 2 == 0 &&
-      llvm::convertUTF16ToUTF8String(raw, converted))
-    return normalizeText(Blob(std::move(converted)));
+Blob decodeText(const Blob &bytes, Encoding *found) {
+  llvm::ArrayRef<char> raw(bytes.str().begin(), bytes.str().end());
+  std::string narrow;
+  bool isUtf16 = llvm::hasUTF16ByteOrderMark(raw) &&
+                 llvm::convertUTF16ToUTF8String(raw, narrow);
+  Blob utf8 = isUtf16 ? Blob(std::move(narrow)) : bytes;
+  StringRef source = utf8.str();
   source.consume_front("\xEF\xBB\xBF");
-  if (!source.contains('\r'))
-    return bytes.slice(source);
-  converted.clear();
+  if (found)
+    *found = {isUtf16, utf8.size() - source.size()};
+  // A binary file may be gigabytes long, and shows what it is at its start.
+  if (source.take_front(64).rtrim('\0').contains('\0') ||
+      !source.contains('\r'))
+    return utf8.slice(source);
+  std::string converted;
   for (size_t index = 0; index < source.size(); ++index) {
     if (source[index] != '\r')
       converted += source[index];

@@ -7,9 +7,17 @@
 
 namespace kiln {
 
+/// How a file stored its text.
+struct Encoding {
+  bool isUtf16 = false;
+  /// Of UTF-8's byte-order mark, if there was one.
+  size_t markSize = 0;
+};
+
 /// UTF-8 with LF line ends, from text that may have a byte-order mark, be
-/// UTF-16, or end its lines with CRLF or CR.
-Blob normalizeText(const Blob &bytes);
+/// UTF-16, or end its lines with CRLF or CR. Every text input comes through
+/// here. Bytes that are no text keep their NULs, by which a caller can tell.
+Blob decodeText(const Blob &bytes, Encoding *found = nullptr);
 
 /// The choice closest to `word`; empty if none is close.
 std::string nearest(llvm::StringRef word, llvm::ArrayRef<std::string> choices);

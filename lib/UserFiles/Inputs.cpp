@@ -5,7 +5,6 @@
 #include "Support/Text.h"
 
 #include "llvm/ADT/StringExtras.h"
-#include "llvm/Support/ConvertUTF.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
 
@@ -23,12 +22,14 @@ llvm::Expected<SourceFile> readInput(const Input &input, StringRef language,
     return tooLarge(input.name);
   if (bytes.empty())
     return failIn(input.name, "the file is empty");
-  return SourceFile{input.name, detect(bytes, input.name, language),
-                    !input.bytes &&
-                        llvm::sys::fs::is_regular_file(input.name) &&
-                        !StringRef(input.name).starts_with("/dev/") &&
-                        !llvm::hasUTF16ByteOrderMark(
-                            {bytes.str().begin(), bytes.str().end()})};
+  Encoding encoding;
+  SourceFile file{input.name, detect(bytes, input.name, language, &encoding)};
+  file.isPlainFile = !input.bytes && !encoding.isUtf16 &&
+                     llvm::sys::fs::is_regular_file(input.name) &&
+                     !StringRef(input.name).starts_with("/dev/");
+  if (file.isPlainFile)
+    file.textOffset = encoding.markSize;
+  return file;
 }
 
 void noteNamedFiles(llvm::ArrayRef<Input> inputs, const Options &options,

@@ -10,6 +10,8 @@ struct SourceFile {
   Artifact content;
   /// Another program can read the same text at `name`.
   bool isPlainFile = false;
+  /// Where the text starts in that file.
+  size_t textOffset = 0;
 };
 
 /// One module for one target, ready for the stages.

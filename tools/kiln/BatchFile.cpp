@@ -30,7 +30,7 @@ BatchFile::open(const std::string &path) {
   if (!*file->stream)
     return failIn(file->name, "cannot read: {0}", lastError());
   file->files.noteRead(path == "-" ? "/dev/stdin" : path, ReadAs::BatchFile);
-  // UTF-16 is converted as a whole.
+  // Only UTF-8 can be decoded line by line, and it never has these two bytes.
   if (int first = file->stream->peek(); first == 0xFF || first == 0xFE) {
     std::string bytes;
     for (std::array<char, 1 << 16> piece; *file->stream;) {
@@ -42,7 +42,7 @@ BatchFile::open(const std::string &path) {
     if (file->stream->bad())
       return failIn(file->name, "cannot read: {0}", lastError());
     file->stream = std::make_unique<std::istringstream>(
-        normalizeText(Blob(std::move(bytes))).str().str());
+        decodeText(Blob(std::move(bytes))).str().str());
   }
   if (llvm::sys::fs::is_regular_file(path == "-" ? "/dev/stdin" : path))
     KILN_TRY(file->survey());
@@ -78,7 +78,10 @@ llvm::Expected<std::optional<BatchFile::Line>> BatchFile::next() {
                          static_cast<std::streamsize>(buffer.size()))) {
     ++linesRead;
     StringRef line(buffer.data(), stream->gcount() - (stream->eof() ? 0 : 1));
-    line.consume_front("\xEF\xBB\xBF");
+    // Files that were joined may have a byte-order mark on any line.
+    Encoding encoding;
+    decodeText(Blob(nullptr, line), &encoding);
+    line = line.substr(encoding.markSize);
     if (!line.trim().empty())
       return Line{linesRead, line.str()};
   }

@@ -64,7 +64,7 @@ struct Sources {
         depths.lookup(manager.FindBufferContainingLoc(lexer->getLoc())) + 1;
     depths[manager.getNumBuffers() + 1] = depth;
     if (depth <= includeDepthLimit && depths.size() <= includeCountLimit)
-      return respelled(normalizeText(bytes));
+      return respelled(decodeText(bytes));
     report(manager.GetMessage(
         lexer->getLoc(), llvm::SourceMgr::DK_Error,
         depth > includeDepthLimit
