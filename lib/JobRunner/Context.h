@@ -25,7 +25,7 @@ struct Context {
   Options options;
   const Environment &environment;
   Resources &resources;
-  FileLedger files = request.files.value_or(FileLedger());
+  FileLedger files = request.files ? *request.files : FileLedger();
 
   /// For one run of a worker or a tool, starting now.
   Deadline deadline() const {
