@@ -21,10 +21,11 @@ namespace kiln {
 static llvm::Expected<Blob> link(const Contents &contents, const Clang &clang,
                                  llvm::ArrayRef<Blob> objects,
                                  const Words &options) {
-  KILN_ASSIGN(
-      TemporaryFolder temporary,
-      TemporaryFolder::create(contents.context.environment.get("TMPDIR")));
-  const std::string &folder = temporary.path();
+  StringRef parent = contents.context.environment.get("TMPDIR");
+  llvm::ErrorOr<TemporaryFolder> temporary = TemporaryFolder::create(parent);
+  if (!temporary)
+    return cannotCreateFolderIn(parent, temporary.getError());
+  const std::string &folder = temporary->path();
 
   std::string output = joinPath(folder, "output");
   Clang::Run run{{"--driver-mode=g++", "-Qunused-arguments", "-o", output}};

@@ -28,12 +28,9 @@ llvm::Expected<std::string>
 FileTransaction::newTemporaryPath(const Pending &entry) {
   std::string parent = folderOf(entry.destination);
   if (!folders.contains(parent)) {
-    llvm::Expected<TemporaryFolder> made = TemporaryFolder::create(parent);
-    if (!made) {
-      std::string problem = llvm::toString(made.takeError());
-      return failIn(entry.name, "cannot write: {0}",
-                    StringRef(problem).rsplit(": ").second);
-    }
+    llvm::ErrorOr<TemporaryFolder> made = TemporaryFolder::create(parent);
+    if (!made)
+      return failIn(entry.name, "cannot write: {0}", made.getError().message());
     folders.emplace(parent, std::move(*made));
   }
   return joinPath(folders.at(parent).path(), llvm::Twine(namesGiven++));

@@ -36,13 +36,21 @@ void removeIfAbandoned(const std::string &path) {
     std::ignore = llvm::sys::fs::remove_directories(path);
 }
 
-llvm::Expected<std::string> createUniqueFolder(StringRef parent,
-                                               StringRef prefix) {
-  std::string place = absolutePath(parent.empty() ? "/tmp" : parent);
-  std::string folder = joinPath(place, prefix + "XXXXXX");
+static std::string placeFor(StringRef parent) {
+  return absolutePath(parent.empty() ? "/tmp" : parent);
+}
+
+llvm::ErrorOr<std::string> createUniqueFolder(StringRef parent,
+                                              StringRef prefix) {
+  std::string folder = joinPath(placeFor(parent), prefix + "XXXXXX");
   if (!::mkdtemp(folder.data()))
-    return failIn(place, "cannot create a temporary folder: {0}", lastError());
+    return llvm::errnoAsErrorCode();
   return folder;
+}
+
+llvm::Error cannotCreateFolderIn(StringRef parent, std::error_code cause) {
+  return failIn(placeFor(parent), "cannot create a temporary folder: {0}",
+                cause.message());
 }
 
 static std::string prefixOfThisMachine() {
@@ -75,22 +83,24 @@ static void sweep(StringRef parent, StringRef ownPrefix) {
   }
 }
 
-llvm::Expected<TemporaryFolder> TemporaryFolder::create(StringRef parent) {
+llvm::ErrorOr<TemporaryFolder> TemporaryFolder::create(StringRef parent) {
   std::string prefix = prefixOfThisMachine();
-  std::string place = absolutePath(parent.empty() ? "/tmp" : parent);
+  std::string place = placeFor(parent);
   if (isFirstVisit(place))
     sweep(place, prefix);
   // Another process may sweep the folder away before it is locked.
   while (true) {
-    KILN_ASSIGN(std::string path, createUniqueFolder(parent, prefix));
-    Descriptor lock = openToLock(path);
+    llvm::ErrorOr<std::string> path = createUniqueFolder(parent, prefix);
+    if (!path)
+      return path.getError();
+    Descriptor lock = openToLock(*path);
     if (!lock && errno != ENOENT)
-      return failIn(path, "cannot open: {0}", lastError());
+      return llvm::errnoAsErrorCode();
     // Where there are no locks, nothing is swept either.
     if (lock &&
         (::flock(lock.get(), LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK) &&
-        isStillAt(lock, path))
-      return TemporaryFolder(std::move(path), std::move(lock));
+        isStillAt(lock, *path))
+      return TemporaryFolder(std::move(*path), std::move(lock));
   }
 }
 

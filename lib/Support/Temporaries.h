@@ -4,6 +4,8 @@
 
 #include "Support/Files.h"
 
+#include "llvm/Support/ErrorOr.h"
+
 namespace kiln {
 
 /// Starts the name of all that kiln is still writing.
@@ -14,15 +16,18 @@ void removeIfAbandoned(const std::string &path);
 
 /// A new folder in `parent`, or else in /tmp, that only this user can enter.
 /// It stays.
-llvm::Expected<std::string> createUniqueFolder(llvm::StringRef parent,
-                                               llvm::StringRef prefix);
+llvm::ErrorOr<std::string> createUniqueFolder(llvm::StringRef parent,
+                                              llvm::StringRef prefix);
+
+/// The message for a failure of that, or of `TemporaryFolder::create`.
+llvm::Error cannotCreateFolderIn(llvm::StringRef parent, std::error_code cause);
 
 /// A folder that goes with this object.
 class TemporaryFolder {
 public:
   /// A process's first in `parent`, which is /tmp if it is empty, also removes
   /// those that were abandoned there.
-  static llvm::Expected<TemporaryFolder> create(llvm::StringRef parent);
+  static llvm::ErrorOr<TemporaryFolder> create(llvm::StringRef parent);
   TemporaryFolder(TemporaryFolder &&) = default;
   TemporaryFolder &operator=(TemporaryFolder &&) = delete;
   ~TemporaryFolder();

@@ -12,15 +12,17 @@ namespace kiln {
 /// Returns the path of the job's file.
 static llvm::Expected<std::string> save(const Job &job,
                                         llvm::StringRef parent) {
-  KILN_ASSIGN(std::string folder, createUniqueFolder(parent, "kiln-crash-"));
+  llvm::ErrorOr<std::string> folder = createUniqueFolder(parent, "kiln-crash-");
+  if (!folder)
+    return cannotCreateFolderIn(parent, folder.getError());
   FileTransaction files;
-  KILN_TRY(files.add(joinPath(folder, "job"), Blob(wire::encode(job))));
+  KILN_TRY(files.add(joinPath(*folder, "job"), Blob(wire::encode(job))));
   // For a report to LLVM, whose tools cannot read a job.
   KILN_TRY(
-      files.add(joinPath(folder, "input" + infoOf(job.input.format).extension),
+      files.add(joinPath(*folder, "input" + infoOf(job.input.format).extension),
                 job.input.bytes));
   KILN_TRY(files.commit());
-  return joinPath(folder, "job");
+  return joinPath(*folder, "job");
 }
 
 Diagnostic saveReproducer(const Job &job, const Environment &environment) {
