@@ -41,6 +41,8 @@ add_compile_options(-Wall -Wextra -Wno-missing-field-initializers
   -Wno-deprecated-declarations
   -ffunction-sections -fdata-sections $<$<BOOL:${KILN_WERROR}>:-Werror>)
 
+add_compile_definitions(KILN_CHECKS_INVARIANTS=$<BOOL:${KILN_BUILD_TESTS}>)
+
 include(cmake/StaticLLVM.cmake)
 add_subdirectory(lib)
 add_subdirectory(tools)

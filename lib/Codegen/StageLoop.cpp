@@ -120,10 +120,11 @@ static llvm::Error runStage(Compilation &compilation,
 llvm::Error runStages(const Job &job, const StageTable &table,
                       JobResult &result) {
   const CompileTask &task = job.compile();
-  assert(task.first <= task.last);
-  assert((!task.partition || task.last < Stage::Asm) && "only IR is split");
-  assert((!task.replaces || task.last == Stage::Binary) &&
-         "the kernels would never be compared");
+  KILN_ASSERT(task.first <= task.last);
+  KILN_ASSERT((!task.partition || task.last < Stage::Asm) &&
+              "only IR is split");
+  KILN_ASSERT((!task.replaces || task.last == Stage::Binary) &&
+              "the kernels would never be compared");
   KILN_ASSIGN(Target target, Target::parse(task.target));
   Compilation compilation{job, target, table, result};
   compilation.made.hasUncountedCode = task.hasUncountedCode;

@@ -81,10 +81,10 @@ static void addStageOutputs(const Contents &contents, bool packaged,
   for (auto [index, built] : llvm::enumerate(contents.device)) {
     const ModuleReport &report = built.outcome.report;
     llvm::ArrayRef<StageProduct> products = built.outcome.products;
-    assert(!products.empty() &&
-           llvm::is_sorted(
-               llvm::map_range(products, std::mem_fn(&StageProduct::stage))) &&
-           "the last product is taken as the output");
+    KILN_ASSERT(!products.empty() &&
+                llvm::is_sorted(llvm::map_range(
+                    products, std::mem_fn(&StageProduct::stage))) &&
+                "the last product is taken as the output");
     for (const auto &[stage, artifact] : products)
       contents.result.artifacts.push_back(
           {text("{0}/{1}/{2}", report.name, report.target, stageName(stage)),

@@ -49,7 +49,8 @@ EmitKind chooseEmitKind(const Options &options) {
   StringRef name = nameOfKind(options);
   const EmitKind *row = llvm::find_if(
       kinds, [&](const EmitKind &known) { return known.name == name; });
-  assert(row != std::end(kinds) && "Options.def allows a kind that has no row");
+  KILN_ASSERT(row != std::end(kinds) &&
+              "Options.def allows a kind that has no row");
   EmitKind kind = *row;
   if (kind.has(IsMlir) && options.text(Option::MlirFormat) == "llvm")
     kind.stage = Stage::Optimized;

@@ -3,9 +3,8 @@
 
 #include "Job/Options.h"
 #include "Job/Tasks.h"
+#include "Support/Assert.h"
 #include "Support/FileWatch.h"
-
-#include <cassert>
 
 namespace kiln {
 
@@ -117,8 +116,8 @@ struct JobResult {
   Made &as() {
     if (Made *held = std::get_if<Made>(&made))
       return *held;
-    assert(std::holds_alternative<std::monostate>(made) &&
-           "this is the result of another task");
+    KILN_ASSERT(std::holds_alternative<std::monostate>(made) &&
+                "this is the result of another task");
     return made.emplace<Made>();
   }
   template <typename Made>

@@ -30,8 +30,8 @@ lookUpOrWork(const Context &context, llvm::StringRef description,
   };
   auto buildValue = [&]() -> llvm::Expected<TieredCache::Built> {
     KILN_ASSIGN(outcome.result, work());
-    assert(outcome.result.sightings.files.empty() &&
-           "a hit would not check these files");
+    KILN_ASSERT(outcome.result.sightings.files.empty() &&
+                "a hit would not check these files");
     return TieredCache::Built{Blob(wire::encode(outcome.result)),
                               !outcome.result.failed() &&
                                   outcome.result.whyUncached.empty()};

@@ -38,7 +38,7 @@ static llvm::Error finish(Job job, Stage stage, const Artifact &code,
   if (task.last == stage)
     return llvm::Error::success();
   job.input = code;
-  assert(task.first < stage && stage < task.last);
+  KILN_ASSERT(task.first < stage && stage < task.last);
   task.first = stage;
   task.continues = true;
   task.hasUncountedCode = made.hasUncountedCode;
@@ -92,7 +92,7 @@ runByKernels(const Context &context, const Job &job, RunInWorker runInWorker) {
         {part.name, outcome.result.as<Compiled>().product(Stage::Asm)->bytes});
     cached += outcome.cached && !part.name.empty();
   }
-  assert(parts.back().name.empty() && "the rest of the module comes last");
+  KILN_ASSERT(parts.back().name.empty() && "the rest of the module comes last");
   Blob rest = kernels.back().text;
   kernels.pop_back();
   llvm::Expected<std::string> joined = joinKernels(rest.str(), kernels);

@@ -80,8 +80,8 @@ Result Session::run(const Request &request) {
     Context context{request, std::move(options), variables, resources()};
     noteNamedFiles(request.inputs, context.options, context.files);
     llvm::Error error = action->perform(context, result);
-    assert((error || result.status == Status::Success) &&
-           "an action that failed returned success");
+    KILN_ASSERT((error || result.status == Status::Success) &&
+                "an action that failed returned success");
     return error;
   };
   result.fail(inFile(request.inputs.empty() ? "" : request.inputs[0].name,

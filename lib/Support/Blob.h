@@ -1,8 +1,9 @@
 #pragma once
 
+#include "Support/Assert.h"
+
 #include "llvm/ADT/StringRef.h"
 
-#include <cassert>
 #include <memory>
 #include <string>
 
@@ -25,9 +26,9 @@ public:
   bool empty() const { return view.empty(); }
 
   Blob slice(llvm::StringRef part) const {
-    assert((part.empty() ||
-            (part.begin() >= view.begin() && part.end() <= view.end())) &&
-           "a slice would outlive bytes that the blob does not own");
+    KILN_ASSERT((part.empty() ||
+                 (part.begin() >= view.begin() && part.end() <= view.end())) &&
+                "a slice would outlive bytes that the blob does not own");
     return {owner, part};
   }
 
