@@ -20,7 +20,8 @@ static Target target(StringRef id) { return llvm::cantFail(Target::parse(id)); }
 static std::string randomPayload(std::mt19937 &random) {
   const StringRef pieces[] = {"CCOB", "__CLANG_OFFLOAD_BUNDLE__", offloadMagic,
                               "\x50\xED\x55\xBA", StringRef("\0\0\0", 3)};
-  std::string payload = "code";
+  // A fatbin's header repeats a byte of its cubin's ELF identification.
+  std::string payload(llvm::ELF::EI_NIDENT, 'c');
   for (size_t count = random() % 300; count > 0; --count)
     if (random() % 8 == 0)
       payload += pieces[random() % std::size(pieces)];
