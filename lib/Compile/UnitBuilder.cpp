@@ -6,10 +6,9 @@
 #include "Binary/Nvidia/PtxasLog.h"
 #include "Compile/AssemblyInput.h"
 #include "JobRunner/Jobs.h"
+#include "JobRunner/Steps.h"
 #include "JobRunner/Toolchain.h"
 #include "Support/Text.h"
-
-#include "llvm/ADT/Sequence.h"
 
 using llvm::StringRef;
 
@@ -210,11 +209,6 @@ Compiled UnitBuilder::runSplit() {
   if (built.failed())
     return {};
 
-  // The largest go first, so that no core is left with one at the end.
-  auto order = llvm::to_vector(llvm::seq(parts.size()));
-  llvm::stable_sort(order, [&](size_t left, size_t right) {
-    return parts[left].bitcode.size() > parts[right].bitcode.size();
-  });
   std::vector<BuiltUnit> outcomes(parts.size());
   std::vector<Artifact> objects(parts.size());
   std::atomic<bool> allAreCounted = true;
@@ -229,8 +223,7 @@ Compiled UnitBuilder::runSplit() {
   common.rules = rules;
   // The final link finds what is undefined.
   common.job.options.set(Option::AllowUndefined);
-  parallelFor(parts.size(), context.options.jobs(), [&](size_t position) {
-    size_t index = order[position];
+  forEachPart(context, parts, [&](size_t index) {
     Leg leg = common;
     leg.job.input = {Format::LlvmBitcode, parts[index].bitcode};
     leg.part = folderOfPart(parts[index].name);

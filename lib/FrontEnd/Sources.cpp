@@ -129,13 +129,6 @@ static llvm::Expected<JobOutcome> tryPreprocess(const Context &context,
                    });
 }
 
-static JobOutcome withErrorsInside(llvm::Expected<JobOutcome> attempt) {
-  JobOutcome outcome;
-  takeDiagnostics(inFile(inputLabel, std::move(attempt).moveInto(outcome)),
-                  outcome.result.diagnostics);
-  return outcome;
-}
-
 JobOutcome compileSource(const Context &context, const SourceFile &source,
                          const Target *target) {
   return withErrorsInside(tryCompile(context, source, target));

@@ -53,13 +53,17 @@ lookUpOrWork(const Context &context, llvm::StringRef description,
   return outcome;
 }
 
+JobOutcome withErrorsInside(llvm::Expected<JobOutcome> attempt) {
+  JobOutcome outcome;
+  takeDiagnostics(inFile(inputLabel, std::move(attempt).moveInto(outcome)),
+                  outcome.result.diagnostics);
+  return outcome;
+}
+
 JobOutcome runCached(const Context &context, llvm::StringRef description,
                      llvm::function_ref<llvm::Expected<JobResult>()> work) {
-  JobOutcome outcome;
-  takeDiagnostics(
-      inFile(inputLabel,
-             lookUpOrWork(context, description, work).moveInto(outcome)),
-      outcome.result.diagnostics);
+  JobOutcome outcome =
+      withErrorsInside(lookUpOrWork(context, description, work));
   context.files.noteAllRead(outcome.result.filesRead);
   return outcome;
 }
@@ -141,12 +145,8 @@ std::string describeJob(const Job &job,
 
 JobOutcome runJob(const Context &context, Job job) {
   llvm::Expected<std::string> llvmIdentity = chooseLlvm(context, job);
-  if (!llvmIdentity) {
-    JobOutcome failed;
-    takeDiagnostics(inFile(inputLabel, llvmIdentity.takeError()),
-                    failed.result.diagnostics);
-    return failed;
-  }
+  if (!llvmIdentity)
+    return withErrorsInside(llvmIdentity.takeError());
   job.options = job.options.only(ForWorker);
   for (const std::string &path : job.tools.files())
     context.files.noteRead(path, ReadAs::Linked);

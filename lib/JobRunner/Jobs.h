@@ -10,6 +10,9 @@ struct JobOutcome {
   bool cached = false;
 };
 
+/// Turns an error into a failed outcome, with a diagnostic about the input.
+JobOutcome withErrorsInside(llvm::Expected<JobOutcome> attempt);
+
 /// A problem of any kind comes back as a diagnostic of the result.
 JobOutcome runJob(const Context &context, Job job);
 

@@ -49,17 +49,22 @@ static llvm::Error finish(Job job, Stage stage, const Artifact &code,
   return llvm::Error::success();
 }
 
-/// The largest go first, so that no core is left with one at the end.
-static std::vector<JobOutcome> generateCode(const Context &context,
-                                            const Job &whole,
-                                            llvm::ArrayRef<ModulePart> parts) {
-  std::vector<JobOutcome> outcomes(parts.size());
+void forEachPart(const Context &context, llvm::ArrayRef<ModulePart> parts,
+                 llvm::function_ref<void(size_t index)> work) {
+  // The largest go first, so that no core is left with one at the end.
   auto order = llvm::to_vector(llvm::seq(parts.size()));
   llvm::stable_sort(order, [&](size_t left, size_t right) {
     return parts[left].bitcode.size() > parts[right].bitcode.size();
   });
-  parallelFor(parts.size(), context.options.jobs(), [&](size_t position) {
-    size_t index = order[position];
+  parallelFor(parts.size(), context.options.jobs(),
+              [&](size_t position) { work(order[position]); });
+}
+
+static std::vector<JobOutcome> generateCode(const Context &context,
+                                            const Job &whole,
+                                            llvm::ArrayRef<ModulePart> parts) {
+  std::vector<JobOutcome> outcomes(parts.size());
+  forEachPart(context, parts, [&](size_t index) {
     outcomes[index] =
         runJob(context, {CompileTask{.target = whole.compile().target,
                                      .first = Stage::Optimized,

@@ -12,4 +12,8 @@ using RunInWorker = llvm::function_ref<llvm::Expected<JobResult>(const Job &)>;
 llvm::Expected<JobResult> runInSteps(const Context &context, const Job &job,
                                      RunInWorker runInWorker);
 
+/// Calls `work` for all parts, in parallel.
+void forEachPart(const Context &context, llvm::ArrayRef<ModulePart> parts,
+                 llvm::function_ref<void(size_t index)> work);
+
 } // namespace kiln
