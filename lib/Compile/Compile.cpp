@@ -75,7 +75,9 @@ static void reportUnusedReplacements(const Context &context,
                               request.scope == Scope::Whole, result);
 }
 
-/// With `packaged`, the last stage is one that is only kept on request.
+/// The last stage's product is the output, and the others are kept beside it.
+/// With `packaged`, the package is the output, and all stages are kept beside
+/// it.
 static void addStageOutputs(const Contents &contents, bool packaged,
                             std::vector<OutputFile> &files) {
   for (auto [index, built] : llvm::enumerate(contents.device)) {

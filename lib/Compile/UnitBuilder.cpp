@@ -234,7 +234,7 @@ Compiled UnitBuilder::runSplit() {
     if (made.hasUncountedCode)
       allAreCounted = false;
   });
-  // Times show the work that was done, unless there was none.
+  // Cached parts took no time now. Only a full hit shows the stored times.
   if (!built.report.cached)
     for (BuiltUnit &outcome : outcomes)
       if (outcome.report.cached)

@@ -44,7 +44,8 @@ lookUpOrWork(const Context &context, llvm::StringRef description,
                   Deadline(0, context.request.cancelled), isCurrent,
                   buildValue));
   outcome.cached = found.hit;
-  // A result that holds this one must not replay the cache's own warnings.
+  // This may be a step of a larger job, whose entry would repeat the cache's
+  // warnings on every hit.
   if (!found.warnings.empty())
     outcome.result.doNotCache("the cache has a fault");
   for (std::string &warning : found.warnings)

@@ -130,7 +130,7 @@ static bool isMarked(const Job &job) {
   return marked.contains(markOf(job, "")) && !marked.contains(anonymous);
 }
 
-/// Gives the products the mark of their own source.
+/// Puts the source's own hash in place of the fixed one.
 static llvm::Error restoreMark(const Job &job, StringRef hash, Compiled &made) {
   std::string from = markOf(job, anonymousHash);
   std::string to = markOf(job, hash);
@@ -146,8 +146,9 @@ static llvm::Error restoreMark(const Job &job, StringRef hash, Compiled &made) {
   return llvm::Error::success();
 }
 
-/// Compiles the code without what tells its source, and then puts that back.
-/// Sets `obstacle` if it cannot.
+/// Compiles the code with a fixed hash in place of its source's, so that edits
+/// to host code still hit the cache, and then puts the real hash back. If that
+/// cannot be done, `obstacle` says why.
 static llvm::Expected<JobResult> runAnonymously(const Context &context,
                                                 const Job &job,
                                                 RunInWorker runInWorker,
@@ -189,7 +190,7 @@ static llvm::Expected<JobResult> runAnonymously(const Context &context,
   return total;
 }
 
-/// Empty if there is none.
+/// Why the compile cannot be broken into steps; empty if it can.
 static StringRef reasonForOneJob(const Job &job) {
   if (job.tools.llvm)
     return "--llvm names another LLVM";

@@ -198,7 +198,7 @@ llvm::Error FileLedger::claim(StringRef path, WrittenAs role) const {
   for (const Claim &earlier : known)
     if (areAtOdds(earlier, wanted))
       return explainClash(path, earlier, wanted);
-  // Those that are left all stand for the same.
+  // No earlier claim is at odds with this one, so it can stand for them all.
   known = {wanted};
   entries->names.insert(llvm::sys::path::filename(destination.path));
   entries->takesStandardOutput |= destination.isStandardOutput();

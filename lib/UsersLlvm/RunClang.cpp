@@ -31,7 +31,7 @@ static void restate(Diagnostic &diagnostic, const Job &job, StringRef label) {
     diagnostic.message += text(" (from {0})", job.tools.llvm.path);
 }
 
-/// They stay in the log.
+/// Remarks belong in the log, and must not be parsed as diagnostics.
 static std::string withoutRemarks(StringRef printed) {
   std::string rest;
   for (StringRef line : llvm::split(printed, '\n'))

@@ -108,7 +108,8 @@ llvm::Expected<JobResult> WorkerPool::runOnWorker(const Job &job,
   }
   std::unique_ptr<Worker> spare = startWarmingUp(job, settings, deadline);
   KILN_ASSIGN(std::optional<JobResult> result, worker->receive(deadline));
-  // Nor need the end of a borrowed one be, and only its parent can tell.
+  // Only the server knows why a borrowed worker ended, so the job runs again in
+  // a worker of this process's own.
   if (!result && worker->isBorrowed())
     return runOnWorker(job, {settings.limit}, deadline);
   if (!result)
