@@ -216,7 +216,8 @@ def a_shared_library_of_clangs_counts():
 @case
 def the_front_ends_code_is_part_of_kilns_build():
     inputs = run("ninja", "-C", BUILD, "-t", "query", "tools/kiln-worker/build-id.txt").stdout
-    assert all(f"libkiln{part}.a" in inputs for part in ("FrontEnd", "Driver", "Compile"))
+    parts = ("FrontEnd", "JobRunner", "UserFiles", "Compile")
+    assert all(f"libkiln{part}.a" in inputs for part in parts)
 
 
 @case
