@@ -6,6 +6,8 @@
 #include "Codegen/StageLoop.h"
 #include "Codegen/Stages.h"
 
+#include "llvm/IR/Instructions.h"
+
 namespace kiln {
 
 // Objects always come from the assembly text, so that feeding a dump back
@@ -27,12 +29,12 @@ static llvm::Error loadIr(Compilation &compilation, const Artifact &artifact,
   compilation.context = std::make_unique<llvm::LLVMContext>();
   reportLlvmDiagnostics(compilation);
   // Bitcode comes from a compiler, and its parts are verified in their turn.
-  const Job &job = compilation.job;
-  bool verify = !job.continues &&
-                (!job.partition || artifact.format != Format::LlvmBitcode);
+  const CompileTask &task = compilation.task;
+  bool verify = !task.continues &&
+                (!task.partition || artifact.format != Format::LlvmBitcode);
   KILN_ASSIGN(compilation.module, parseIr(artifact, *compilation.context,
                                           compilation.target.vendor(), verify));
-  if (!job.continues)
+  if (!task.continues)
     KILN_TRY(checkUnderstood(compilation, artifact, compilation.origin));
   KILN_TRY(conformToTarget(compilation));
   if (stage == Stage::Ir)
@@ -46,8 +48,26 @@ static llvm::Expected<Artifact> writeIr(Compilation &compilation,
                  : printIr(*compilation.module);
 }
 
+static llvm::Error emptyFunctions(Compilation &compilation) {
+  for (llvm::Function &function : *compilation.module) {
+    if (function.isDeclaration())
+      continue;
+    // `deleteBody` would also drop the metadata that describes the arguments.
+    for (llvm::BasicBlock &block : function)
+      block.dropAllReferences();
+    function.erase(function.begin(), function.end());
+    llvm::LLVMContext &context = function.getContext();
+    auto *block = llvm::BasicBlock::Create(context, "", &function);
+    if (isKernel(function))
+      llvm::ReturnInst::Create(context, block);
+    else
+      new llvm::UnreachableInst(context, block);
+  }
+  return llvm::Error::success();
+}
+
 const StageTable ownStages = {
-    amdStages, nvidiaStages,        loadIr,
-    writeIr,   linkDeviceLibraries, assembleInProcess};
+    amdStages,      nvidiaStages,        loadIr,           writeIr,
+    emptyFunctions, linkDeviceLibraries, assembleInProcess};
 
 } // namespace kiln

@@ -1,10 +1,10 @@
-// The `compile` action.
+#include "Compile/Compile.h"
 
 #include "Compile/DumpName.h"
 #include "Compile/Limits.h"
+#include "Compile/Loading.h"
 #include "Compile/Plan.h"
 #include "Compile/SideFiles.h"
-#include "JobRunner/Actions.h"
 #include "UserFiles/Inputs.h"
 #include "UserFiles/Outputs.h"
 
@@ -44,8 +44,7 @@ static llvm::Expected<Goal> chooseGoal(const Options &options,
                  (kind.package ||
                   options.text(Option::Output).ends_with_insensitive(".bc"));
   goal.wantsPtx = kind.package != nullptr;
-  // IREE numbers kernels by their order, which splitting can change.
-  goal.keepsKernelOrder = kind.name.starts_with("iree");
+  goal.keepsKernelOrder = kind.has(NumbersKernels);
   for (Stage stage : allStages)
     if (options.flag(Option::KeepStages) && stage < goal.stage)
       goal.alsoWanted.push_back(stage);
@@ -76,12 +75,18 @@ static void reportUnusedReplacements(const Context &context,
                               request.scope == Scope::Whole, result);
 }
 
-/// With `packaged`, the last stage is one that is only kept on request.
+/// The last stage's product is the output, and the others are kept beside it.
+/// With `packaged`, the package is the output, and all stages are kept beside
+/// it.
 static void addStageOutputs(const Contents &contents, bool packaged,
                             std::vector<OutputFile> &files) {
   for (auto [index, built] : llvm::enumerate(contents.device)) {
     const ModuleReport &report = built.outcome.report;
     llvm::ArrayRef<StageProduct> products = built.outcome.products;
+    KILN_ASSERT(!products.empty() &&
+                llvm::is_sorted(llvm::map_range(
+                    products, std::mem_fn(&StageProduct::stage))) &&
+                "the last product is taken as the output");
     for (const auto &[stage, artifact] : products)
       contents.result.artifacts.push_back(
           {text("{0}/{1}/{2}", report.name, report.target, stageName(stage)),
@@ -123,16 +128,25 @@ makeOutputs(const Contents &contents, const EmitKind &kind) {
         contents.device.empty()
             ? moduleNameOf(contents.context.request.inputs[0].name)
             : contents.device[0].unit.module;
-    bool isFatbin =
-        kind.name == "bundle" && contents.device[0].unit.target.nvidia;
+    bool isForNvidia =
+        !kind.nvidiaExtension.empty() && contents.device[0].unit.target.nvidia;
     OutputFile &file = files.emplace_back(OutputFile{
-        stem, stem, isFatbin ? ".fatbin" : kind.extension.str(), bytes});
+        stem, stem, (isForNvidia ? kind.nvidiaExtension : kind.extension).str(),
+        bytes});
     llvm::append_range(file.modules, llvm::seq(contents.device.size()));
-    file.executable = kind.name == "exe";
+    file.executable = kind.has(IsProgram);
   }
   if (!kind.package || contents.context.options.flag(Option::KeepStages))
     addStageOutputs(contents, kind.package != nullptr, files);
   return files;
+}
+
+static llvm::Expected<std::vector<OutputFile>>
+checkAndMakeOutputs(const Contents &contents, const EmitKind &kind) {
+  KILN_TRY(contents.result.check());
+  checkLimits(contents.context.options, contents.result);
+  KILN_TRY(contents.result.check());
+  return makeOutputs(contents, kind);
 }
 
 /// The files that the outputs were made from.
@@ -180,24 +194,22 @@ static llvm::Error writeAllFiles(const Contents &contents,
     for (const Diagnostic &diagnostic : outcome.diagnostics)
       result.add(diagnostic);
   }
-  return outputs && result.status == Status::Success ? outputs->write(result)
-                                                     : llvm::Error::success();
+  KILN_TRY(result.check());
+  return outputs->write(result);
 }
 
 llvm::Error compile(const Context &context, Result &result) {
-  auto failed = [&] { return result.status != Status::Success; };
   KILN_TRY(checkOptions(context.options));
   KILN_ASSIGN(Replacements replacements, Replacements::read(context.options));
   EmitKind kind = chooseEmitKind(context.options);
-  Plan plan = makePlan(context, kind, result);
-  if (failed())
-    return llvm::Error::success();
+  KILN_ASSIGN(Plan plan, makePlan(context, kind, result));
   KILN_ASSIGN(Goal goal, chooseGoal(context.options, kind, plan.units));
 
   std::vector<BuiltUnit> built(plan.units.size());
+  auto build = context.request.load ? buildForLoading : buildUnit;
   parallelFor(built.size(), context.options.jobs(), [&](size_t index) {
     nameDump(context, replacements, plan.units[index]);
-    built[index] = buildUnit(context, plan.units[index], goal, replacements);
+    built[index] = build(context, plan.units[index], goal, replacements);
   });
   Contents contents{context, plan, {}, result};
   for (auto [unit, outcome] : llvm::zip(plan.units, built)) {
@@ -207,11 +219,8 @@ llvm::Error compile(const Context &context, Result &result) {
     contents.device.push_back({unit, outcome});
   }
   reportUnusedReplacements(context, replacements, built, result);
-  if (!failed())
-    checkLimits(context.options, result);
   std::vector<OutputFile> files;
-  if (!failed())
-    result.fail(makeOutputs(contents, kind).moveInto(files));
+  result.fail(checkAndMakeOutputs(contents, kind).moveInto(files));
   return writeAllFiles(contents, built, files);
 }
 

@@ -20,13 +20,12 @@ static std::string idleSubject(const OptionInfo &option, const EmitKind &kind,
                                const Plan &plan) {
   std::string emit = ("--emit " + kind.name).str();
   if ((option.id == Option::Library || option.id == Option::LibraryPath) &&
-      kind.name != "exe")
+      !kind.has(IsProgram))
     return emit;
   if ((option.id == Option::NoTimes || option.id == Option::MlirFormat) &&
-      kind.name != "mlir")
+      !kind.has(IsMlir))
     return emit;
-  if (option.id == Option::Compress && kind.name != "bundle" &&
-      kind.name != "mlir" && !(kind.package && kind.takesHostCode))
+  if (option.id == Option::Compress && !kind.has(Compressible))
     return emit;
   auto fitsVendor = [&](const Unit &unit) {
     return !(option.traits & (unit.target.amd ? NvidiaOnly : AmdOnly));
@@ -90,7 +89,8 @@ static void warnOfWhatIsIdle(const Context &context, const EmitKind &kind,
       result.warn(text("no input can be built for {0}", target.id()));
 }
 
-Plan makePlan(const Context &context, const EmitKind &kind, Result &result) {
+llvm::Expected<Plan> makePlan(const Context &context, const EmitKind &kind,
+                              Result &result) {
   std::vector<Target> targets;
   std::vector<SourceFile> links;
   result.fail(
@@ -98,8 +98,7 @@ Plan makePlan(const Context &context, const EmitKind &kind, Result &result) {
   result.fail(readLinks(context.options.list(Option::Link)).moveInto(links));
   for (const Target &target : targets)
     result.fail(checkSettings(target, context.options));
-  if (result.status != Status::Success)
-    return {};
+  KILN_TRY(result.check());
 
   llvm::ArrayRef<Input> inputs = context.request.inputs;
   std::vector<Plan> parts(inputs.size());
@@ -114,8 +113,7 @@ Plan makePlan(const Context &context, const EmitKind &kind, Result &result) {
     std::ranges::move(part.hosts, std::back_inserter(plan.hosts));
     std::ranges::move(part.filesRead, std::back_inserter(plan.filesRead));
   }
-  if (result.status != Status::Success)
-    return {};
+  KILN_TRY(result.check());
   for (Unit &unit : plan.units) {
     for (const SourceFile &link : unit.links)
       context.files.noteRead(link.name, ReadAs::Linked);

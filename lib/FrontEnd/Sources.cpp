@@ -36,7 +36,7 @@ static void checkSourceIsSame(const SourceFile &source, JobResult &result) {
     return;
   Blob now = llvm::expectedToOptional(readFile(source.name)).value_or(Blob());
   Digest digest = Digest::of(now.str());
-  if (normalizeText(now).str() != source.content.bytes.str() ||
+  if (decodeText(now).str() != source.content.bytes.str() ||
       llvm::none_of(result.filesRead, [&](const FileRead &file) {
         return file.digest == digest;
       }))
@@ -100,8 +100,8 @@ static llvm::Expected<JobOutcome> tryCompile(const Context &context,
                           context, {clang, flags.common, run, source, target}));
     checkSourceIsSame(source, result);
     if (!target && language == Format::Cuda)
-      result.output = Blob(referToCudaFatbin(
-          result.output.str(), sourceHashOf(source, context.options)));
+      result.made = Blob(referToCudaFatbin(
+          result.as<Blob>().str(), sourceHashOf(source, context.options)));
     return result;
   };
   return runCached(context, describeRun(clang, run, source), work);
@@ -127,13 +127,6 @@ static llvm::Expected<JobOutcome> tryPreprocess(const Context &context,
                      checkSourceIsSame(source, result);
                      return result;
                    });
-}
-
-static JobOutcome withErrorsInside(llvm::Expected<JobOutcome> attempt) {
-  JobOutcome outcome;
-  takeDiagnostics(inFile(inputLabel, std::move(attempt).moveInto(outcome)),
-                  outcome.result.diagnostics);
-  return outcome;
 }
 
 JobOutcome compileSource(const Context &context, const SourceFile &source,

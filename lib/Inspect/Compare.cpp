@@ -2,13 +2,13 @@
 
 #include "Binary/Detect.h"
 #include "Binary/Functions.h"
+#include "Inspect/Actions.h"
 #include "Inspect/Instructions.h"
 #include "Inspect/Listing.h"
 #include "Inspect/Pairing.h"
 #include "Inspect/Regressions.h"
 #include "Job/SavedReport.h"
 #include "Job/Summary.h"
-#include "JobRunner/Actions.h"
 #include "Support/Demangle.h"
 #include "Support/LineDiff.h"
 #include "Support/Text.h"
@@ -56,7 +56,7 @@ static llvm::Error readSide(const Context &context, const Input &input,
                             const KernelFilter &filter, Side &side,
                             Result &result) {
   KILN_ASSIGN(Blob bytes, bytesOf(input));
-  Blob source = mayBeText(bytes.str()) ? normalizeText(bytes) : Blob();
+  Blob source = detectBinary(bytes.str()) ? Blob() : decodeText(bytes);
   if (looksLikeReport(source.str())) {
     side.isSaved = true;
     side.listing.file = input.name;
@@ -254,11 +254,12 @@ llvm::Error compare(const Context &context, Result &result) {
   if (context.options.flag(Option::Instructions))
     addInstructions(context, before, after, differing, result);
   if (!context.options.flag(Option::Check))
-    return llvm::Error::success();
+    return result.check();
   failOnRegressions(inputs[1].name, result);
   for (const Side &side : sides)
     KILN_TRY(checkLinked(side));
-  return checkComparable(pairs);
+  KILN_TRY(checkComparable(pairs));
+  return result.check();
 }
 
 } // namespace kiln

@@ -25,7 +25,24 @@ enum class Scope : uint8_t {
   BatchLine,
 };
 
-struct LoadSettings;
+/// For code that is compiled as a device loads it.
+struct LoadSettings {
+  /// A replacement has to fit this, not the target of the image it replaces.
+  Target device;
+  /// The paths of the KILN_JIT_* variables, which may hold {target} and
+  /// {module}.
+  std::string replacementModule, replacementObject, preOptIr, postOptIr;
+  /// For IR that takes the place of a finished image.
+  Options irOptions;
+  /// Other requests load more modules, so a replacement that shares no kernel
+  /// with this one is not an error.
+  bool oneOfSeveralModules = false;
+
+  bool namesFiles() const {
+    return !replacementModule.empty() || !replacementObject.empty() ||
+           !preOptIr.empty() || !postOptIr.empty();
+  }
+};
 
 struct Request {
   std::string action;
@@ -63,6 +80,12 @@ struct Result {
     Status cause = takeDiagnostics(std::move(error), report.diagnostics);
     if (status == Status::Success)
       status = cause;
+  }
+  /// `AlreadyReported` if a failure has been recorded.
+  llvm::Error check() const {
+    if (status != Status::Success)
+      return llvm::make_error<AlreadyReported>();
+    return llvm::Error::success();
   }
   void add(Diagnostic diagnostic) {
     if (diagnostic.severity == Severity::Error && status == Status::Success)

@@ -30,6 +30,8 @@ lookUpOrWork(const Context &context, llvm::StringRef description,
   };
   auto buildValue = [&]() -> llvm::Expected<TieredCache::Built> {
     KILN_ASSIGN(outcome.result, work());
+    KILN_ASSERT(outcome.result.sightings.files.empty() &&
+                "a hit would not check these files");
     return TieredCache::Built{Blob(wire::encode(outcome.result)),
                               !outcome.result.failed() &&
                                   outcome.result.whyUncached.empty()};
@@ -42,7 +44,8 @@ lookUpOrWork(const Context &context, llvm::StringRef description,
                   Deadline(0, context.request.cancelled), isCurrent,
                   buildValue));
   outcome.cached = found.hit;
-  // A result that holds this one must not replay the cache's own warnings.
+  // This may be a step of a larger job, whose entry would repeat the cache's
+  // warnings on every hit.
   if (!found.warnings.empty())
     outcome.result.doNotCache("the cache has a fault");
   for (std::string &warning : found.warnings)
@@ -51,13 +54,17 @@ lookUpOrWork(const Context &context, llvm::StringRef description,
   return outcome;
 }
 
+JobOutcome withErrorsInside(llvm::Expected<JobOutcome> attempt) {
+  JobOutcome outcome;
+  takeDiagnostics(inFile(inputLabel, std::move(attempt).moveInto(outcome)),
+                  outcome.result.diagnostics);
+  return outcome;
+}
+
 JobOutcome runCached(const Context &context, llvm::StringRef description,
                      llvm::function_ref<llvm::Expected<JobResult>()> work) {
-  JobOutcome outcome;
-  takeDiagnostics(
-      inFile(inputLabel,
-             lookUpOrWork(context, description, work).moveInto(outcome)),
-      outcome.result.diagnostics);
+  JobOutcome outcome =
+      withErrorsInside(lookUpOrWork(context, description, work));
   context.files.noteAllRead(outcome.result.filesRead);
   return outcome;
 }
@@ -70,8 +77,8 @@ static std::vector<std::optional<Digest>> digestsOfTools(const Context &context,
     digests.push_back(tools.ptxasIsLibrary
                           ? buildIdOf(tools.ptxas)
                           : digestOfFile(context, tools.ptxas));
-  if (llvm::StringRef(job.targets.empty() ? "" : job.targets[0])
-          .starts_with("sm_"))
+  const auto *compile = std::get_if<CompileTask>(&job.task);
+  if (compile && !compile->isForAmd())
     digests.push_back(digestOfFile(context, tools.deviceLibraries));
   else if (!tools.deviceLibraries.empty())
     for (llvm::StringRef name : amdLibraryFiles)
@@ -92,10 +99,11 @@ static llvm::Expected<std::string> chooseLlvm(const Context &context,
                                               Job &job) {
   if (!job.options.has(Option::Llvm))
     return "";
-  // The user's options are for the user's LLVM.
-  if (job.task != Task::Compile)
+  const auto *compile = std::get_if<CompileTask>(&job.task);
+  // --mllvm is meant for the user's LLVM, and kiln's own may not know it.
+  if (!compile)
     job.options.clear(Option::Mllvm);
-  if (job.task != Task::Compile && !isLlvm(job.input.format))
+  if (!compile && !isLlvm(job.input.format))
     return "";
   for (Option option : {Option::Passes, Option::FastCompile})
     if (job.options.has(option) && job.options.text(option) != "0")
@@ -104,13 +112,14 @@ static llvm::Expected<std::string> chooseLlvm(const Context &context,
                   infoOf(option).key);
   KILN_ASSIGN(FoundLlvm found,
               findLlvm(context, job.options.text(Option::Llvm)));
-  KILN_ASSIGN(std::vector<Target> targets, parseTargets(job.targets));
-  for (const Target &target : targets)
+  if (compile) {
+    KILN_ASSIGN(Target target, Target::parse(compile->target));
     if (!llvm::is_contained(found.vendors, target.vendor()) &&
-        job.first < (target.amd ? Stage::Object : Stage::Asm))
+        compile->first < (target.amd ? Stage::Object : Stage::Asm))
       return fail(
           "{0} has no back end for {1}, so --llvm cannot make code for {2}",
           found.tool.path, vendorName(target.vendor()), target.id());
+  }
   job.tools.llvm = found.tool;
   return found.identity;
 }
@@ -127,14 +136,18 @@ static llvm::Expected<JobResult> runOnce(const Context &context,
   return result;
 }
 
+std::string describeJob(const Job &job,
+                        const std::vector<std::optional<Digest>> &toolDigests,
+                        llvm::StringRef llvmIdentity) {
+  // This stops compiling when `Job` gains a member.
+  const auto &[task, input, options, tools] = job;
+  return wire::encode(task, input, options, toolDigests, llvmIdentity);
+}
+
 JobOutcome runJob(const Context &context, Job job) {
   llvm::Expected<std::string> llvmIdentity = chooseLlvm(context, job);
-  if (!llvmIdentity) {
-    JobOutcome failed;
-    takeDiagnostics(inFile(inputLabel, llvmIdentity.takeError()),
-                    failed.result.diagnostics);
-    return failed;
-  }
+  if (!llvmIdentity)
+    return withErrorsInside(llvmIdentity.takeError());
   job.options = job.options.only(ForWorker);
   for (const std::string &path : job.tools.files())
     context.files.noteRead(path, ReadAs::Linked);
@@ -148,12 +161,8 @@ JobOutcome runJob(const Context &context, Job job) {
     return runCached(context, "",
                      [&] { return runInSteps(context, job, runInWorker); });
 
-  // The key has the content of the tools in place of their paths.
   std::vector<std::optional<Digest>> digests = digestsOfTools(context, job);
-  Tools tools = std::exchange(job.tools, {});
-  std::string description = wire::encode(job, digests, *llvmIdentity);
-  job.tools = std::move(tools);
-  return runCached(context, description, [&] {
+  return runCached(context, describeJob(job, digests, *llvmIdentity), [&] {
     llvm::Expected<JobResult> result = runInSteps(context, job, runInWorker);
     if (result && digestsOfTools(context, job) != digests)
       result->doNotCache("a tool changed during the compile");

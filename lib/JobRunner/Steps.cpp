@@ -23,46 +23,56 @@ static void addStep(JobResult &total, JobOutcome step) {
   mergeFilesRead(total.filesRead, result.filesRead);
   total.log += result.log;
   total.doNotCache(result.whyUncached);
-  total.hasUncountedCode |= result.hasUncountedCode;
+  Compiled &made = total.as<Compiled>();
+  made.hasUncountedCode |= result.as<Compiled>().hasUncountedCode;
+  made.isForAnotherModule |= result.as<Compiled>().isForAnotherModule;
 }
 
 /// Takes `code`, the product of `stage`, to the end of `job`.
 static llvm::Error finish(Job job, Stage stage, const Artifact &code,
                           RunInWorker runInWorker, JobResult &total) {
-  if (llvm::is_contained(job.wanted, stage))
-    total.products.push_back({stage, code});
-  if (job.last == stage)
+  CompileTask &task = job.compile();
+  Compiled &made = total.as<Compiled>();
+  if (llvm::is_contained(task.wanted, stage))
+    made.products.push_back({stage, code});
+  if (task.last == stage)
     return llvm::Error::success();
   job.input = code;
-  job.first = stage;
-  job.continues = true;
-  job.hasUncountedCode = total.hasUncountedCode;
-  std::erase(job.wanted, stage);
+  KILN_ASSERT(task.first < stage && stage < task.last);
+  task.first = stage;
+  task.continues = true;
+  task.hasUncountedCode = made.hasUncountedCode;
+  std::erase(task.wanted, stage);
   KILN_ASSIGN(JobResult result, runInWorker(job));
-  llvm::append_range(total.products, result.products);
+  llvm::append_range(made.products, result.as<Compiled>().products);
   addStep(total, {std::move(result)});
   return llvm::Error::success();
 }
 
-/// The largest go first, so that no core is left with one at the end.
-static std::vector<JobOutcome> generateCode(const Context &context,
-                                            const Job &whole,
-                                            llvm::ArrayRef<ModulePart> parts) {
-  std::vector<JobOutcome> outcomes(parts.size());
+void forEachPart(const Context &context, llvm::ArrayRef<ModulePart> parts,
+                 llvm::function_ref<void(size_t index)> work) {
+  // The largest go first, so that no core is left with one at the end.
   auto order = llvm::to_vector(llvm::seq(parts.size()));
   llvm::stable_sort(order, [&](size_t left, size_t right) {
     return parts[left].bitcode.size() > parts[right].bitcode.size();
   });
-  parallelFor(parts.size(), context.options.jobs(), [&](size_t position) {
-    size_t index = order[position];
+  parallelFor(parts.size(), context.options.jobs(),
+              [&](size_t position) { work(order[position]); });
+}
+
+static std::vector<JobOutcome> generateCode(const Context &context,
+                                            const Job &whole,
+                                            llvm::ArrayRef<ModulePart> parts) {
+  std::vector<JobOutcome> outcomes(parts.size());
+  forEachPart(context, parts, [&](size_t index) {
     outcomes[index] =
-        runJob(context, {.targets = whole.targets,
-                         .options = whole.options,
-                         .input = {Format::LlvmBitcode, parts[index].bitcode},
-                         .first = Stage::Optimized,
-                         .last = Stage::Asm,
-                         .wanted = {Stage::Asm},
-                         .continues = true});
+        runJob(context, {CompileTask{.target = whole.compile().target,
+                                     .first = Stage::Optimized,
+                                     .last = Stage::Asm,
+                                     .wanted = {Stage::Asm},
+                                     .continues = true},
+                         {Format::LlvmBitcode, parts[index].bitcode},
+                         whole.options});
   });
   return outcomes;
 }
@@ -70,9 +80,9 @@ static std::vector<JobOutcome> generateCode(const Context &context,
 static llvm::Expected<JobResult>
 runByKernels(const Context &context, const Job &job, RunInWorker runInWorker) {
   Job head = job;
-  head.mayDivide = true;
+  head.compile().mayDivide = true;
   KILN_ASSIGN(JobResult total, runInWorker(head));
-  std::vector<ModulePart> parts = std::exchange(total.parts, {});
+  std::vector<ModulePart> parts = std::exchange(total.as<Compiled>().parts, {});
   if (parts.empty())
     return total;
 
@@ -83,9 +93,11 @@ runByKernels(const Context &context, const Job &job, RunInWorker runInWorker) {
     addStep(total, outcome);
     if (total.failed())
       return total;
-    kernels.push_back({part.name, outcome.result.product(Stage::Asm)->bytes});
+    kernels.push_back(
+        {part.name, outcome.result.as<Compiled>().product(Stage::Asm)->bytes});
     cached += outcome.cached && !part.name.empty();
   }
+  KILN_ASSERT(parts.back().name.empty() && "the rest of the module comes last");
   Blob rest = kernels.back().text;
   kernels.pop_back();
   llvm::Expected<std::string> joined = joinKernels(rest.str(), kernels);
@@ -105,27 +117,24 @@ runByKernels(const Context &context, const Job &job, RunInWorker runInWorker) {
   return total;
 }
 
-static bool isForAmd(const Job &job) {
-  return !StringRef(job.targets[0]).starts_with("sm_");
-}
-
 static std::string markOf(const Job &job, StringRef hash) {
-  return isForAmd(job) ? hipSourceMark(hash) : ptxSourceComment(hash);
+  return job.compile().isForAmd() ? hipSourceMark(hash)
+                                  : ptxSourceComment(hash);
 }
 
 static bool isMarked(const Job &job) {
   std::string anonymous = markOf(job, anonymousHash);
-  StringRef marked = isForAmd(job) ? job.input.bytes.str()
-                                   : job.options.text(Option::ModuleComment);
+  StringRef marked = job.compile().isForAmd()
+                         ? job.input.bytes.str()
+                         : job.options.text(Option::ModuleComment);
   return marked.contains(markOf(job, "")) && !marked.contains(anonymous);
 }
 
-/// Gives the products the mark of their own source.
-static llvm::Error restoreMark(const Job &job, StringRef hash,
-                               JobResult &result) {
+/// Puts the source's own hash in place of the fixed one.
+static llvm::Error restoreMark(const Job &job, StringRef hash, Compiled &made) {
   std::string from = markOf(job, anonymousHash);
   std::string to = markOf(job, hash);
-  for (auto &[stage, artifact] : result.products) {
+  for (auto &[stage, artifact] : made.products) {
     if (infoOf(artifact.format).isText) {
       artifact.bytes = Blob(replaceAll(artifact.bytes.str(), from, to));
     } else if (artifact.format == Format::AmdObject) {
@@ -137,53 +146,55 @@ static llvm::Error restoreMark(const Job &job, StringRef hash,
   return llvm::Error::success();
 }
 
-/// Compiles the code without what tells its source, and then puts that back.
-/// Sets `obstacle` if it cannot.
+/// Compiles the code with a fixed hash in place of its source's, so that edits
+/// to host code still hit the cache, and then puts the real hash back. If that
+/// cannot be done, `obstacle` says why.
 static llvm::Expected<JobResult> runAnonymously(const Context &context,
                                                 const Job &job,
                                                 RunInWorker runInWorker,
                                                 std::string &obstacle) {
   Stopwatch stopwatch;
-  KILN_ASSIGN(JobResult plain, runInWorker({.task = Task::Anonymize,
-                                            .targets = job.targets,
-                                            .input = job.input}));
-  if (plain.failed() || plain.output.empty()) {
+  KILN_ASSIGN(JobResult stripped,
+              runInWorker({AnonymizeTask{job.compile().target}, job.input}));
+  Anonymized &plain = stripped.as<Anonymized>();
+  if (stripped.failed() || plain.ir.empty()) {
     obstacle = "the source's hash cannot be taken out of the IR";
     return JobResult();
   }
   JobResult total{.timings = {{"ir", stopwatch.milliseconds()}}};
   Job anonymous = job;
-  anonymous.input.bytes = plain.output;
+  anonymous.input.bytes = plain.ir;
   // A code object has a hash table of its symbols, so it is linked anew.
-  bool links = isForAmd(job) && job.last == Stage::Binary;
+  bool links = job.compile().isForAmd() && job.compile().last == Stage::Binary;
   if (links) {
-    anonymous.wanted.push_back(anonymous.last = Stage::Object);
-  } else if (!isForAmd(job)) {
+    anonymous.compile().last = Stage::Object;
+    anonymous.compile().wanted.push_back(Stage::Object);
+    anonymous.compile().replaces.reset();
+  } else if (!job.compile().isForAmd()) {
     plain.sourceHash = sourceHashOf(
         {Format::Ptx, Blob(job.options.text(Option::ModuleComment).str())});
     anonymous.options.set(Option::ModuleComment, markOf(job, anonymousHash));
   }
   JobOutcome outcome = runJob(context, anonymous);
-  total.products = outcome.result.products;
-  total.kernelNames = outcome.result.kernelNames;
+  Compiled &made = total.as<Compiled>() = outcome.result.as<Compiled>();
   total.savings = outcome.result.savings;
   if (outcome.cached)
     total.savings = {"the device code is unchanged, and came from the cache"};
   addStep(total, std::move(outcome));
-  obstacle = llvm::toString(restoreMark(job, plain.sourceHash, total));
+  obstacle = llvm::toString(restoreMark(job, plain.sourceHash, made));
   if (links && obstacle.empty() && !total.failed()) {
-    Artifact object = total.products.back().artifact;
-    total.products.pop_back();
+    Artifact object = made.products.back().artifact;
+    made.products.pop_back();
     KILN_TRY(finish(job, Stage::Object, object, runInWorker, total));
   }
   return total;
 }
 
-/// Empty if there is none.
+/// Why the compile cannot be broken into steps; empty if it can.
 static StringRef reasonForOneJob(const Job &job) {
   if (job.tools.llvm)
     return "--llvm names another LLVM";
-  if (job.replacement)
+  if (job.compile().replacement)
     return "a stage is replaced";
   // Some of LLVM's options count functions, or print them.
   if (job.options.has(Option::Mllvm))
@@ -193,8 +204,8 @@ static StringRef reasonForOneJob(const Job &job) {
 
 llvm::Expected<JobResult> runInSteps(const Context &context, const Job &job,
                                      RunInWorker runInWorker) {
-  if (job.task != Task::Compile || job.first != Stage::Ir ||
-      job.last < Stage::Asm)
+  const auto *task = std::get_if<CompileTask>(&job.task);
+  if (!task || task->first != Stage::Ir || task->last < Stage::Asm)
     return runInWorker(job);
   if (StringRef reason = reasonForOneJob(job); !reason.empty()) {
     KILN_ASSIGN(JobResult result, runInWorker(job));
@@ -210,7 +221,7 @@ llvm::Expected<JobResult> runInSteps(const Context &context, const Job &job,
     if (!result || obstacle.empty())
       return result;
   }
-  KILN_ASSIGN(JobResult result, isForAmd(job) && job.last > Stage::Asm &&
+  KILN_ASSIGN(JobResult result, task->isForAmd() && task->last > Stage::Asm &&
                                         (caches || context.options.jobs() > 1)
                                     ? runByKernels(context, job, runInWorker)
                                     : runInWorker(job));

@@ -61,23 +61,24 @@ static llvm::Expected<Elf> readElf(const Artifact &codeObject) {
 }
 
 llvm::Error disassembleCodeObject(const Job &job, JobResult &result) {
+  const auto &task = std::get<DisassembleTask>(job.task);
   KILN_ASSIGN(Elf elf, readElf(job.input));
   KILN_ASSIGN(Target target, codeObjectTarget(elf));
   InstructionPools pools(target, codeObjectVersion(elf));
   KILN_ASSIGN(MovableCode program, MovableCode::read(elf, pools));
   auto finish = [&] {
-    warnOfLosses(program, !job.links.empty(), result);
-    result.output = Blob(printProgram(program, pools));
+    warnOfLosses(program, task.edited.has_value(), result);
+    result.made = Blob(printProgram(program, pools));
     return llvm::Error::success();
   };
-  if (job.links.empty()) {
-    if (!job.kernels.empty())
-      keepKernels(program, job.kernels);
+  if (!task.edited) {
+    if (!task.kernels.empty())
+      keepKernels(program, task.kernels);
     return finish();
   }
-  KILN_ASSIGN(Elf editedElf, readElf(job.links[0]));
+  KILN_ASSIGN(Elf editedElf, readElf(*task.edited));
   KILN_ASSIGN(MovableCode edited, MovableCode::read(editedElf, pools));
-  keepKernels(edited, job.kernels);
+  keepKernels(edited, task.kernels);
   KILN_TRY(graftKernels(program, edited));
   return finish();
 }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "Support/Assert.h"
+
 #include "llvm/ADT/StringRef.h"
 
 #include <memory>
@@ -23,8 +25,12 @@ public:
   size_t size() const { return view.size(); }
   bool empty() const { return view.empty(); }
 
-  /// `part` must lie inside this blob.
-  Blob slice(llvm::StringRef part) const { return {owner, part}; }
+  Blob slice(llvm::StringRef part) const {
+    KILN_ASSERT((part.empty() ||
+                 (part.begin() >= view.begin() && part.end() <= view.end())) &&
+                "a slice would outlive bytes that the blob does not own");
+    return {owner, part};
+  }
 
 private:
   std::shared_ptr<const void> owner;

@@ -4,7 +4,6 @@
 #include "llvm/Support/FormatVariadic.h"
 
 #include <string>
-#include <tuple>
 #include <vector>
 
 namespace kiln {
@@ -28,10 +27,6 @@ struct Diagnostic {
   /// look for in the source, best first.
   std::vector<std::string> anchors;
 
-  auto fields() {
-    return std::tie(severity, message, file, line, column, before, after,
-                    anchors);
-  }
   bool operator==(const Diagnostic &) const = default;
 
   /// "file:line:col", as far as it is known.
@@ -55,6 +50,21 @@ public:
   Diagnostic diagnostic;
   Status status;
 };
+
+/// A failure whose messages are already in a list of diagnostics, where they
+/// keep their order among the warnings. It adds no message of its own.
+class AlreadyReported : public llvm::ErrorInfo<AlreadyReported> {
+public:
+  static char ID; // NOLINT(readability-identifier-naming): LLVM's name.
+
+  void log(llvm::raw_ostream &) const override {}
+  std::error_code convertToErrorCode() const override {
+    return llvm::inconvertibleErrorCode();
+  }
+};
+
+/// `AlreadyReported` if there is an error among `diagnostics`.
+llvm::Error checkNoErrors(llvm::ArrayRef<Diagnostic> diagnostics);
 
 /// `llvm::formatv`, as a string.
 template <typename... Args>

@@ -10,6 +10,8 @@ struct SourceFile {
   Artifact content;
   /// Another program can read the same text at `name`.
   bool isPlainFile = false;
+  /// Where the text starts in that file.
+  size_t textOffset = 0;
 };
 
 /// One module for one target, ready for the stages.
@@ -59,6 +61,8 @@ struct BuiltUnit {
   /// The replacements that were used or already reported.
   std::vector<std::string> settledReplacements;
   std::vector<FileRead> filesRead;
+  /// As in `Compiled`.
+  bool isForAnotherModule = false;
   // These are written once the request knows all that it reads.
   std::vector<DumpedStages> dumps;
   /// By the path that a JIT variable names.

@@ -4,12 +4,13 @@
 #include "UsersLlvm/ClangStages.h"
 
 #include "Binary/Amd/NewerTriples.h"
+#include "Codegen/CodeGenerator.h"
 #include "Codegen/Ir/IrFiles.h"
 #include "Codegen/Libraries/AmdLibraries.h"
 #include "Codegen/Libraries/Link.h"
 #include "Codegen/LlvmDiagnostics.h"
-#include "Codegen/Machine.h"
 #include "Codegen/Stages.h"
+#include "IrText/Functions.h"
 #include "IrText/Respell.h"
 #include "Support/Files.h"
 #include "UsersLlvm/ClangAssembler.h"
@@ -35,7 +36,7 @@ static std::string respelledFor(const Job &job, StringRef ir) {
 
 /// What the compilation has settled, in clang's words.
 static Words targetArguments(const Compilation &compilation) {
-  const Machine::Key &settings = compilation.machine->settings();
+  const CodeGenerator::Key &settings = compilation.generator->settings();
   Words words = irArguments(vendorTriple(settings.vendor));
   add(words, {text("-O{0}", settings.optLevel)});
   if (compilation.target.amd)
@@ -121,7 +122,7 @@ static llvm::Expected<Artifact> writeIr(Compilation &compilation,
                                         bool bitcode) {
   // No later stage will find the faults of what is only passed on.
   if (!bitcode &&
-      (!compilation.artifactIsUsers || compilation.job.last >= Stage::Asm))
+      (!compilation.artifactIsUsers || compilation.task.last >= Stage::Asm))
     return compilation.artifact;
   ClangRun run = runOnIr(compilation, targetArguments(compilation));
   addNoPasses(run.arguments);
@@ -129,6 +130,11 @@ static llvm::Expected<Artifact> writeIr(Compilation &compilation,
   KILN_ASSIGN(Blob written, runClang(compilation.job, compilation.result, run));
   return bitcode ? Artifact{Format::LlvmBitcode, written}
                  : compilation.artifact;
+}
+
+static llvm::Error emptyFunctions(Compilation &compilation) {
+  Blob emptied(irtext::withoutBodies(compilation.artifact.bytes.str()));
+  return loadIr(compilation, {Format::LlvmText, emptied}, Stage::Ir);
 }
 
 /// Links what the module needs from `bitcode`, as internal symbols.
@@ -171,21 +177,20 @@ static llvm::Error linkDeviceLibrariesWithClang(Compilation &compilation) {
 
 static llvm::Error linkUsersLibrary(Compilation &compilation,
                                     const Artifact &file, StringRef label) {
-  Compilation library{compilation.job,    compilation.options,
-                      compilation.target, compilation.table,
+  Compilation library{compilation.job, compilation.target, compilation.table,
                       compilation.result, label};
   KILN_ASSIGN(std::string ir, textOf(compilation.job, compilation.result, file,
                                      compilation.target.vendor()));
   KILN_TRY(setIr(library, ir));
   library.artifactIsUsers = file.format == Format::LlvmText;
   KILN_TRY(conformToTarget(library));
-  library.machine = compilation.machine;
+  library.generator = compilation.generator;
   KILN_ASSIGN(Artifact bitcode, writeIr(library, /*bitcode=*/true));
   return linkNeeded(compilation, bitcode.bytes);
 }
 
 static llvm::Error linkWithClang(Compilation &compilation) {
-  for (auto [index, file] : llvm::enumerate(compilation.job.links))
+  for (auto [index, file] : llvm::enumerate(compilation.task.links))
     if (std::string label = linkLabel(index); isLlvm(file.format))
       KILN_TRY(inFile(label, linkUsersLibrary(compilation, file, label)));
   return linkDeviceLibrariesWithClang(compilation);
@@ -227,7 +232,7 @@ static llvm::Error emitWithClang(Compilation &compilation) {
   ClangRun run = runOnIr(compilation, targetArguments(compilation));
   addNoPasses(run.arguments);
   // clang heeds -ffp-contract only for source.
-  if (compilation.machine->settings().fusesEverywhere)
+  if (compilation.generator->settings().fusesEverywhere)
     run.input = Blob(withContraction(run.input.str()));
   add(run.arguments, {"-S", compilation.options.flag(Option::AsmVerbose)
                                 ? "-fverbose-asm"
@@ -259,11 +264,9 @@ constexpr StageDefinition nvidiaStages[] = {
     {Stage::Binary, assemblePtx},
 };
 
-const StageTable clangStages = {amdStages,
-                                nvidiaStages,
-                                loadIr,
-                                writeIr,
-                                linkDeviceLibrariesWithClang,
+const StageTable clangStages = {amdStages,        nvidiaStages,
+                                loadIr,           writeIr,
+                                emptyFunctions,   linkDeviceLibrariesWithClang,
                                 assembleWithClang};
 
 llvm::Error importWithClang(const Job &job, JobResult &result) {

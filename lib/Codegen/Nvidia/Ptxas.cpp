@@ -56,7 +56,7 @@ llvm::Expected<unsigned> choosePtxVersion(const Compilation &compilation) {
   }
   if (tools.ptxas.empty())
     return std::max(oldest, portablePtx);
-  if (compilation.job.last == Stage::Binary)
+  if (compilation.task.last == Stage::Binary)
     KILN_TRY(checkAccepted(tools, oldest, compilation.target.id() + " needs"));
   KILN_ASSIGN(CudaRelease release, ptxCompilerRelease(tools));
   return std::max(oldest,
@@ -135,7 +135,8 @@ static llvm::Error reportLog(Compilation &compilation,
     diagnostic.file = compilation.origin;
     compilation.result.diagnostics.push_back(std::move(diagnostic));
   }
-  if (!output.cubin.empty() || compilation.result.failed())
+  KILN_TRY(checkNoErrors(compilation.result.diagnostics));
+  if (!output.cubin.empty())
     return llvm::Error::success();
   return fail({.message = text("{0} {1}", describeTool(tools, release),
                                output.failure.empty() ? "wrote no cubin"
