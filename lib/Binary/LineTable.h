@@ -15,7 +15,8 @@ class ObjectFile;
 
 namespace kiln {
 
-/// The source lines of a linked ELF file's code. Not thread-safe.
+/// The source lines of a linked ELF file's code. Not thread-safe. LLVM's reader
+/// crashes on some damaged tables, so only the worker may use this.
 class LineTable {
 public:
   /// A file whose debug information is absent or damaged has no lines.

@@ -6,9 +6,9 @@ target_compile_options(kilnEmulator PRIVATE -ffp-contract=off -fno-math-errno)
 target_precompile_headers(kilnEmulator PRIVATE <llvm/ADT/StringMap.h>
   <llvm/Support/Error.h> <llvm/Support/FormatVariadic.h> <atomic> <bit> <chrono>
   <cmath> <functional> <map> <mutex>)
-llvm_config(readers --link-static --libfiles amdgpudisassembler amdgpudesc
-  amdgpuinfo debuginfodwarf)
-target_link_libraries(kilnEmulator PUBLIC kilnBinary kilnIsa ${readers})
+llvm_config(disassembler --link-static --libfiles amdgpudisassembler amdgpudesc
+  amdgpuinfo)
+target_link_libraries(kilnEmulator PUBLIC kilnBinary kilnIsa ${disassembler})
 
 add_library(kiln-emulator MODULE)
 target_link_libraries(kiln-emulator PRIVATE kilnEmulator)

@@ -2,7 +2,6 @@
 
 #include "Binary/Amd/CodeObject.h"
 #include "Binary/Amd/Metadata.h"
-#include "Binary/LineTable.h"
 
 using llvm::StringRef;
 using namespace llvm::ELF;
@@ -22,8 +21,6 @@ LoadedObject::load(StringRef bytes) {
   KILN_TRY(object->relocate(elf));
   KILN_TRY(object->readSymbols(elf));
   KILN_TRY(object->readMetadata(elf));
-  if (elf.findSection(".debug_line"))
-    object->withLines = Blob(bytes.str());
   return object;
 }
 
@@ -212,9 +209,7 @@ std::optional<Region> LoadedObject::findVariable(StringRef name) const {
 
 CodePlace LoadedObject::placeOf(const BoundInstruction &instruction) const {
   uint64_t address = instruction.address;
-  CodePlace place{.address = address,
-                  .instruction = instruction.decoded.text,
-                  .lines = LineTable(withLines).linesAt(address)};
+  CodePlace place{.address = address, .instruction = instruction.decoded.text};
   if (auto after = functions.upper_bound(address); after != functions.begin()) {
     const auto &[start, name] = *std::prev(after);
     place.symbol = text("{0}+{1:x}", name, address - start);

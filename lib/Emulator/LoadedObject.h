@@ -3,7 +3,6 @@
 #include "Emulator/AddressSpace.h"
 #include "Emulator/Code.h"
 #include "Emulator/Pages.h"
-#include "Support/Blob.h"
 #include "Target/Emulator.h"
 
 #include "llvm/ADT/StringMap.h"
@@ -61,8 +60,6 @@ private:
   bool holds(uint64_t address, uint64_t size) const;
 
   Pages image;
-  /// The whole file, if it has line tables.
-  Blob withLines;
   std::vector<AddressSpace::Range> segments;
   std::vector<Code::Segment> codeSegments;
   /// By the name of the descriptor's symbol.

@@ -5,6 +5,7 @@
 #include "Job/Tasks.h"
 #include "Support/Assert.h"
 #include "Support/FileWatch.h"
+#include "Target/SourceLine.h"
 
 namespace kiln {
 
@@ -93,6 +94,11 @@ struct Anonymized {
   std::string sourceHash;
 };
 
+struct Located {
+  /// For each address, as `LineTable::linesAt` gives them.
+  std::vector<std::vector<SourceLine>> lines;
+};
+
 struct JobResult {
   std::vector<Diagnostic> diagnostics;
   std::string log;
@@ -109,7 +115,8 @@ struct JobResult {
   /// Why it is not cached, if it depends on more than its job and `filesRead`.
   std::string whyUncached;
   /// The task decides the type. A run of clang makes a `Blob`.
-  std::variant<std::monostate, Blob, Imported, Compiled, Anonymized> made;
+  std::variant<std::monostate, Blob, Imported, Compiled, Anonymized, Located>
+      made;
 
   /// What was made, which is empty if the work failed before it made anything.
   template <typename Made>

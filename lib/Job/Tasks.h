@@ -129,7 +129,12 @@ struct AnonymizeTask {
   std::string target;
 };
 
+/// Looks addresses of a code object up in its line tables. Makes `Located`.
+struct LocateTask {
+  std::vector<uint64_t> addresses;
+};
+
 using Task = std::variant<ImportTask, CompileTask, EmbedTask, DisassembleTask,
-                          AnonymizeTask>;
+                          AnonymizeTask, LocateTask>;
 
 } // namespace kiln

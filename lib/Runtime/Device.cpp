@@ -29,7 +29,7 @@ static llvm::Error openBackend(Device &device, const Options &options) {
                 Target::parse(which.empty()
                                   ? Device::defaultName.split(':').second
                                   : which));
-    KILN_ASSIGN(auto gpu, EmulatedGpu::open(target, options));
+    KILN_ASSIGN(auto gpu, EmulatedGpu::open(target, options, device.session));
     device.emulator = gpu.get();
     device.backend = std::move(gpu);
     return llvm::Error::success();

@@ -1,5 +1,6 @@
 #include "Runtime/EmulatedGpu.h"
 
+#include "Binary/Elf.h"
 #include "Runtime/SharedLibrary.h"
 #include "Support/Text.h"
 #include "Support/Threads.h"
@@ -14,8 +15,10 @@ constexpr size_t gapBytes = 64 << 10;
 
 class EmulatedGpu::Image final : public LoadedImage {
 public:
-  Image(EmulatedGpu &gpu, std::unique_ptr<emulator::Executable> executable)
-      : gpu(gpu), executable(std::move(executable)) {}
+  Image(EmulatedGpu &gpu, std::unique_ptr<emulator::Executable> executable,
+        Blob binary)
+      : gpu(gpu), executable(std::move(executable)), binary(std::move(binary)) {
+  }
   ~Image() override {
     std::scoped_lock lock(gpu.busy);
     for (Address start : variables)
@@ -38,7 +41,7 @@ public:
   llvm::Error launch(const Kernel &kernel, const LaunchShape &shape,
                      llvm::StringRef arguments,
                      const std::atomic<bool> &cancelled) override {
-    std::scoped_lock lock(gpu.busy);
+    std::unique_lock lock(gpu.busy);
     emulator::LaunchReport report =
         executable->launch({.kernel = kernel.name(),
                             .grid = shape.grid,
@@ -48,9 +51,10 @@ public:
                             .threads = gpu.threads,
                             .timeoutSeconds = gpu.timeoutSeconds,
                             .cancelled = &cancelled});
+    lock.unlock();
     std::string problem = report.findings.empty()
                               ? report.refusal
-                              : report.findings.back().describe();
+                              : describe(report.findings.back());
     if (problem.empty())
       return llvm::Error::success();
     return fail("{0}",
@@ -58,13 +62,25 @@ public:
   }
 
 private:
+  std::string describe(emulator::Finding &finding) {
+    std::optional<Elf> elf = llvm::expectedToOptional(Elf::read(binary.str()));
+    bool isLost =
+        elf && elf->findSection(".debug_line") &&
+        llvm::errorToBool(gpu.session->linesAt(binary, finding.place.address)
+                              .moveInto(finding.place.lines));
+    return finding.describe() +
+           (isLost ? "; the code's line tables could not be read" : "");
+  }
+
   EmulatedGpu &gpu;
   std::unique_ptr<emulator::Executable> executable;
+  Blob binary;
   std::vector<Address> variables;
 };
 
 llvm::Expected<std::unique_ptr<EmulatedGpu>>
-EmulatedGpu::open(const Target &target, const Options &options) {
+EmulatedGpu::open(const Target &target, const Options &options,
+                  std::shared_ptr<Session> session) {
   if (!target.amd)
     return fail("the emulator runs AMD code only, and {0} is an NVIDIA chip",
                 target.id());
@@ -80,7 +96,7 @@ EmulatedGpu::open(const Target &target, const Options &options) {
   if (!gpu->emulated)
     return fail("{0}", problem);
   gpu->target = target;
-
+  gpu->session = std::move(session);
   gpu->threads = options.jobs();
   gpu->timeoutSeconds = options.timeoutSeconds();
   return gpu;
@@ -99,7 +115,7 @@ EmulatedGpu::load(const Blob &binary) {
       emulated->load(binary.str(), problem);
   if (!executable)
     return fail("{0}", problem);
-  return std::make_unique<Image>(*this, std::move(executable));
+  return std::make_unique<Image>(*this, std::move(executable), binary);
 }
 
 llvm::Expected<Address> EmulatedGpu::allocate(size_t size) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "Runtime/Backend.h"
+#include "Session/Session.h"
 #include "Support/Threads.h"
 #include "Target/Emulator.h"
 
@@ -13,7 +14,8 @@ class EmulatedGpu final : public Backend {
 public:
   /// `jobs` and `timeout` are the options that count.
   static llvm::Expected<std::unique_ptr<EmulatedGpu>>
-  open(const Target &target, const Options &options);
+  open(const Target &target, const Options &options,
+       std::shared_ptr<Session> session);
   ~EmulatedGpu() override;
 
   llvm::Expected<std::unique_ptr<LoadedImage>>
@@ -44,6 +46,8 @@ private:
   llvm::Error remove(Address start, Origin origin);
 
   std::unique_ptr<emulator::Gpu> emulated;
+  /// Finds the source lines of faults.
+  std::shared_ptr<Session> session;
   unsigned threads = 1;
   double timeoutSeconds = 0;
   /// Held during a launch, so that no memory goes away under it.

@@ -3,6 +3,7 @@
 #include "Compile/Compile.h"
 #include "Compile/Fingerprint.h"
 #include "Inspect/Actions.h"
+#include "JobRunner/Jobs.h"
 #include "Patch/Patch.h"
 #include "Support/OutOfMemory.h"
 #include "Support/Text.h"
@@ -94,6 +95,19 @@ Result Session::run(const Request &request) {
     result.standardOutput.reset();
   }
   return result;
+}
+
+llvm::Expected<std::vector<SourceLine>> Session::linesAt(const Blob &codeObject,
+                                                         uint64_t address) {
+  Request request;
+  KILN_ASSIGN(Options options, effectiveOptions({}));
+  std::vector<Diagnostic> warnings;
+  KILN_ASSIGN(
+      JobResult result,
+      runQuietJob({request, std::move(options), variables, resources()},
+                  {LocateTask{{address}}, {Format::CodeObject, codeObject}},
+                  warnings));
+  return std::move(result.as<Located>().lines.at(0));
 }
 
 } // namespace kiln

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "Job/Request.h"
+#include "Target/SourceLine.h"
 
 namespace kiln {
 
@@ -17,6 +18,9 @@ public:
   ~Session();
 
   Result run(const Request &request);
+  /// As `LineTable::linesAt`, in a worker.
+  llvm::Expected<std::vector<SourceLine>> linesAt(const Blob &codeObject,
+                                                  uint64_t address);
 
   /// `given`, over the session's options, over the KILN_* variables.
   llvm::Expected<Options> effectiveOptions(const Options &given) const;

@@ -18,7 +18,8 @@ struct CodePlace {
   std::string instruction;
   /// Empty outside of any function.
   std::string symbol;
-  /// Its own first, then those of the inlined calls around it.
+  /// Its own first, then those of the inlined calls around it. The runtime
+  /// fills them in.
   std::vector<SourceLine> lines;
 };
 

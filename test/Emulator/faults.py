@@ -5,9 +5,10 @@ import random
 import re
 from pathlib import Path
 
+import kiln
 from emulated import CHIPS, Device, assembly, build, fault_of, words
 from kiln import DeviceError
-from kilntest import case, read, run, write
+from kilntest import case, read, run, sections, write
 
 PRELUDE = '#include "lanes.h"\n'
 
@@ -238,3 +239,21 @@ kernel void k(global int *out) {
     address = re.search(r" at (0x\w+) \(k", said)[1]
     theirs = run("llvm-symbolizer", "--obj=k.hsaco", address).stdout
     assert re.findall(r"k\.cl:\d+", theirs) == re.findall(r"k\.cl:\d+", said)
+
+
+@case
+def damaged_line_tables_do_not_hide_a_fault():
+    write("k.cl", "kernel void k(global int *out) {\n  out[1000] = 1;\n}\n")
+    run("kiln", "compile", "k.cl", "-t", "gfx942", "-g", "-o", "k.hsaco")
+    intact, chance = read("k.hsaco"), random.Random(1)
+    tables = [data for name, data in sections("k.hsaco").items() if name.startswith(".debug")]
+    device = kiln.Device("emu:gfx942", no_cache=True)
+    for _ in range(600):
+        damaged, table = bytearray(intact), chance.choice(tables)
+        damaged[intact.find(table) + chance.randrange(len(table))] = chance.choice((0, 1, 31, 255))
+        try:
+            device.load(bytes(damaged))["k"][1, 1](words(4))
+        except DeviceError as error:
+            assert "out of bounds" in str(error), error
+        else:
+            raise AssertionError("there was no fault")

@@ -1,6 +1,7 @@
 #include "Perform.h"
 #include "LlvmOptions.h"
 
+#include "Binary/LineTable.h"
 #include "Codegen/Ir/ForeignHabits.h"
 #include "Codegen/Ir/IrFiles.h"
 #include "Codegen/JobFiles.h"
@@ -47,6 +48,12 @@ static llvm::Error runTask(const Job &job, JobResult &result) {
       },
       [&](const AnonymizeTask &task) {
         return anonymize(job.input, task, result.as<Anonymized>());
+      },
+      [&](const LocateTask &task) -> llvm::Error {
+        LineTable table(job.input.bytes);
+        for (uint64_t address : task.addresses)
+          result.as<Located>().lines.push_back(table.linesAt(address));
+        return llvm::Error::success();
       });
   return inFile(inputLabel, std::visit(run, job.task));
 }
