@@ -5,6 +5,7 @@ usage: python3 -m gpu_check.pack BUILD FOLDER [RANDOM_KERNELS]
 
 import json
 import random
+import re
 import shutil
 import subprocess
 import sys
@@ -101,7 +102,9 @@ def copy_triton_kernels(cases: Path) -> None:
                 continue
         copy = cases / "triton" / file.parent.name / file.name
         copy.parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy(file, copy.with_suffix(suffixes.get(file.suffix, file.suffix)))
+        # Triton states the PTX version of its own ptxas, but uses nothing so new.
+        data = re.sub(rb"\n\.version 9\.\d+\n", b"\n.version 8.7\n", file.read_bytes())
+        copy.with_suffix(suffixes.get(file.suffix, file.suffix)).write_bytes(data)
 
 
 def main() -> None:
