@@ -30,7 +30,7 @@ constexpr Counter gfx12Counters[] = {
     {"expcnt", 7, Exported}};
 
 constexpr Dialect gcn{.permuteSpan = 64, .placeRegisters = {4, 20}};
-constexpr Dialect rdna(uint8_t releaseMessage) {
+static constexpr Dialect rdna(uint8_t releaseMessage) {
   return {.keepsOtherHalf = true,
           .choosesRangeCheck = true,
           .permuteSpan = 32,

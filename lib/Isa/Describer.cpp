@@ -13,7 +13,7 @@ namespace kiln::isa {
 
 /// `SIInstrFlags`, of llvm/lib/Target/AMDGPU/SIDefines.h.
 namespace flag {
-constexpr uint64_t bit(unsigned number) { return uint64_t(1) << number; }
+static constexpr uint64_t bit(unsigned number) { return uint64_t(1) << number; }
 constexpr uint64_t dpp = bit(15), transcendental = bit(16);
 constexpr uint64_t buffer = bit(17) | bit(18), scalarMemory = bit(19);
 constexpr uint64_t image = bit(20) | bit(21) | bit(22), exports = bit(23);

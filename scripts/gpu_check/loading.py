@@ -73,18 +73,8 @@ def each_jit_variable_acts(gpu: Gpu) -> str:
 
 
 def variables_and_threads_and_shared_memory_work(gpu: Gpu) -> str:
-    convention = "amdgpu_kernel" if gpu.is_amd else "ptx_kernel"
-    module = gpu.device.load(f"""@total = addrspace(1) externally_initialized global double 1.5
-@shared = external addrspace(3) global [0 x double]
-define {convention} void @add(i8 %slot, double %x) {{
-  %at = getelementptr [512 x double], ptr addrspace(3) @shared, i8 %slot
-  store volatile double %x, ptr addrspace(3) %at
-  %y = load volatile double, ptr addrspace(3) %at
-  %old = load double, ptr addrspace(1) @total
-  %new = fadd double %old, %y
-  store double %new, ptr addrspace(1) @total
-  ret void
-}}""")
+    source = (CASES / "variables.ll").read_text()
+    module = gpu.device.load(source.replace("ptx_", "amdgpu_") if gpu.is_amd else source)
     # More than NVIDIA gives without being asked.
     module["add"][1, 1, 56 << 10](13, 0.25)
     expect("the variable", array("d", module.variable("total").read())[0], 1.75)

@@ -115,7 +115,11 @@ def main() -> None:
         make_programs(folder / "bin/kiln", vendor, cases / vendor / "programs")
     make_random_kernels(cases, int(sys.argv[3]) if sys.argv[3:] else 40)
     copy_triton_kernels(cases)
-    for file in (HERE / "cases/answer.mlir", SOURCE / "examples/kernels.mlir"):
+    for file in (
+        HERE / "cases/answer.mlir",
+        HERE / "cases/variables.ll",
+        SOURCE / "examples/kernels.mlir",
+    ):
         shutil.copy(file, cases)
 
 

@@ -23,6 +23,7 @@ constexpr size_t globalBytes = 2 << 20, writableBytes = 32 << 10;
 const std::vector<U32> &noise() {
   static const std::vector<U32> numbers = [] {
     std::vector<U32> made(globalBytes / 4);
+    // NOLINTNEXTLINE(bugprone-random-generator-seed): each run is the same.
     std::ranges::generate(made, std::mt19937());
     return made;
   }();

@@ -48,17 +48,8 @@ def several_groups_from_mlir_and_from_a_package():
 
 @case
 def variables_padding_and_dynamic_shared_memory():
-    module = device.load(f"""@total = addrspace(1) externally_initialized global double 1.5
-@shared = external addrspace(3) global [0 x double]
-define {KERNEL} void @add(i8 %slot, double %x) {{
-  %at = getelementptr [512 x double], ptr addrspace(3) @shared, i8 %slot
-  store volatile double %x, ptr addrspace(3) %at
-  %y = load volatile double, ptr addrspace(3) %at
-  %old = load double, ptr addrspace(1) @total
-  %new = fadd double %old, %y
-  store double %new, ptr addrspace(1) @total
-  ret void
-}}""")
+    source = (SOURCE / "scripts/gpu_check/cases/variables.ll").read_text()
+    module = device.load(source.replace("ptx_kernel", KERNEL))
     total, size = device.variable(module, "total")
     assert size == 8 and device.download(total, c_double).value == 1.5
     device.upload(c_double(10), total)
