@@ -25,13 +25,16 @@ kiln_library(FrontEnd kilnUserFiles)
 kiln_library(Compile kilnFrontEnd kilnIrText)
 kiln_library(Inspect kilnCompile)
 kiln_library(Patch kilnInspect)
-kiln_library(Session kilnPatch)
+kiln_library(Check kilnPatch)
+kiln_library(Explain kilnCheck)
+kiln_library(Session kilnExplain)
 kiln_library(Runtime kilnSession)
-kiln_library(Codegen kilnRewrite kilnIrText kilnWatch LLVMCompiler)
+kiln_library(Codegen kilnAnalysis kilnIrText kilnWatch LLVMCompiler)
 kiln_library(UsersLlvm kilnCodegen)
 kiln_library(MLIR kilnJob LLVMCompiler)
 kiln_library(Isa kilnTarget)
 kiln_library(Rewrite kilnBinary kilnIsa LLVMCompiler)
+kiln_library(Analysis kilnRewrite)
 add_subdirectory(Emulator)
 # These run only in the worker, which ends when it is out of memory.
 foreach(folder Watch Codegen UsersLlvm MLIR)
@@ -44,7 +47,8 @@ set(headers <llvm/ADT/StringExtras.h>
 set(KILN_COMMON_HEADERS ${headers} PARENT_SCOPE)
 target_precompile_headers(kilnSupport PRIVATE ${headers})
 foreach(folder Target IrText Job Binary Cache Workers JobRunner UserFiles
-    FrontEnd Compile Inspect Patch Session Runtime Isa Rewrite)
+    FrontEnd Compile Inspect Patch Session Runtime Isa Rewrite Analysis Check
+    Explain)
   target_precompile_headers(kiln${folder} REUSE_FROM kilnSupport)
 endforeach()
 target_precompile_headers(kilnCodegen PRIVATE <llvm/IR/Module.h>

@@ -37,7 +37,8 @@ KILN_API kiln_session *kiln_session_create(const char *const *keys_and_values);
 /* No kiln_run may be in progress on it. Like the other two, this takes NULL. */
 KILN_API void kiln_session_destroy(kiln_session *session);
 
-/* `action` is "compile", "info", "diff", "extract", "disasm" or "patch". */
+/* `action` is "compile", "info", "diff", "extract", "disasm", "patch",
+ * "check" or "explain". */
 KILN_API kiln_request *kiln_request_create(const char *action);
 KILN_API void kiln_request_destroy(kiln_request *request);
 /* Flags take "1" or "0", "true" or "false". */

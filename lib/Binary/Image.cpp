@@ -42,6 +42,16 @@ std::vector<KernelSignature> signaturesOf(const Image &image) {
   return signatures;
 }
 
+void adviseOnSpills(const Target &target, KernelReport &kernel) {
+  if (!kernel.spillsToMemory() || !kernel.occupancy || kernel.isUnlinked ||
+      kernel.occupancy->waves == 0)
+    return;
+  RegisterCap cap =
+      registerCapOf(target, kernel.occupancy->demand, /*spills=*/true);
+  kernel.occupancy->nextStep = text(
+      "{0} caps it at {1} registers, so it spills", cap.reason, cap.registers);
+}
+
 std::vector<KernelReport> reportKernels(const Image &image,
                                         const Options &options) {
   constexpr uint64_t defaultBlockSize = 256;
@@ -63,6 +73,7 @@ std::vector<KernelReport> reportKernels(const Image &image,
     // The step would start from figures that the link may change.
     if (report.isUnlinked)
       report.occupancy->nextStep.clear();
+    adviseOnSpills(image.target, report);
   }
   return reports;
 }

@@ -28,6 +28,9 @@ llvm::Expected<Target> imageTarget(const Artifact &artifact);
 
 std::vector<KernelSignature> signaturesOf(const Image &image);
 
+/// For a kernel that spills, the next step is to lift what caps its registers.
+void adviseOnSpills(const Target &target, KernelReport &kernel);
+
 /// The figures of each kernel, with occupancy for the launch that `options`
 /// describe.
 std::vector<KernelReport> reportKernels(const Image &image,

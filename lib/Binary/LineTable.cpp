@@ -5,7 +5,8 @@
 
 namespace kiln {
 
-LineTable::LineTable(Blob bytes) : elf(std::move(bytes)) {
+// LLVM refuses a file at an odd address, which a part of a message may have.
+LineTable::LineTable(const Blob &bytes) : elf(bytes.str().str()) {
   auto ignore = [](llvm::Error error) { llvm::consumeError(std::move(error)); };
   ignore(llvm::object::ObjectFile::createELFObjectFile({elf.str(), ""})
              .moveInto(object));
@@ -17,12 +18,13 @@ LineTable::LineTable(Blob bytes) : elf(std::move(bytes)) {
 
 LineTable::~LineTable() = default;
 
-std::vector<SourceLine> LineTable::linesAt(uint64_t address) {
+std::vector<SourceLine> LineTable::linesAt(uint64_t address, bool inFull) {
   if (!dwarf)
     return {};
   using Specifier = llvm::DILineInfoSpecifier;
   llvm::DIInliningInfo frames = dwarf->getInliningInfoForAddress(
-      {address}, {Specifier::FileLineInfoKind::RelativeFilePath,
+      {address}, {inFull ? Specifier::FileLineInfoKind::AbsoluteFilePath
+                         : Specifier::FileLineInfoKind::RelativeFilePath,
                   Specifier::FunctionNameKind::ShortName});
   std::vector<SourceLine> lines;
   for (uint32_t index = 0; index < frames.getNumberOfFrames(); ++index) {

@@ -20,11 +20,12 @@ namespace kiln {
 class LineTable {
 public:
   /// A file whose debug information is absent or damaged has no lines.
-  explicit LineTable(Blob elf);
+  explicit LineTable(const Blob &bytes);
   ~LineTable();
 
   /// The instruction's own line, then each call that was inlined to get there.
-  std::vector<SourceLine> linesAt(uint64_t address);
+  /// `inFull` puts the compiler's folder before a relative name.
+  std::vector<SourceLine> linesAt(uint64_t address, bool inFull = false);
 
 private:
   Blob elf;

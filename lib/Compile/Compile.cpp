@@ -1,5 +1,6 @@
 #include "Compile/Compile.h"
 
+#include "Compile/Checking.h"
 #include "Compile/DumpName.h"
 #include "Compile/Limits.h"
 #include "Compile/Loading.h"
@@ -219,6 +220,9 @@ llvm::Error compile(const Context &context, Result &result) {
     contents.device.push_back({unit, outcome});
   }
   reportUnusedReplacements(context, replacements, built, result);
+  for (auto [unit, outcome] : llvm::zip(plan.units, built))
+    addFindings(outcome.findings, unit.source.name,
+                strictnessOf(context.options), result);
   std::vector<OutputFile> files;
   result.fail(checkAndMakeOutputs(contents, kind).moveInto(files));
   return writeAllFiles(contents, built, files);

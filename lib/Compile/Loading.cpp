@@ -91,15 +91,19 @@ llvm::Error Loading::addReplacements() {
 /// The product of the stage `ir` still has their bodies.
 BuiltUnit Loading::buildInterface(Unit plain) const {
   if (plain.firstStage() != Stage::Ir)
-    return buildUnit(context, plain, {.severalModules = goal.severalModules},
-                     {});
+    return buildUnit(
+        context, plain,
+        {.severalModules = goal.severalModules, .checks = Goal::Nothing}, {});
   plain.links.clear();
   plain.options.clear(Option::Passes);
   for (Option option :
        {Option::SkipOpt, Option::AllowUndefined, Option::NoDeviceLibs})
     plain.options.set(option);
   return buildUnit(context, plain,
-                   {.alsoWanted = {Stage::Ir}, .emptiesFunctions = true}, {});
+                   {.alsoWanted = {Stage::Ir},
+                    .emptiesFunctions = true,
+                    .checks = Goal::Nothing},
+                   {});
 }
 
 void Loading::adopt(BuiltUnit outcome) {

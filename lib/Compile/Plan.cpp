@@ -27,6 +27,8 @@ static std::string idleSubject(const OptionInfo &option, const EmitKind &kind,
     return emit;
   if (option.id == Option::Compress && !kind.has(Compressible))
     return emit;
+  if (option.id == Option::Check && kind.stage < Stage::Asm)
+    return emit;
   auto fitsVendor = [&](const Unit &unit) {
     return !(option.traits & (unit.target.amd ? NvidiaOnly : AmdOnly));
   };

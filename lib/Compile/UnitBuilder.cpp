@@ -5,6 +5,7 @@
 #include "Binary/Nvidia/Ptx.h"
 #include "Binary/Nvidia/PtxasLog.h"
 #include "Compile/AssemblyInput.h"
+#include "Compile/Checking.h"
 #include "JobRunner/Jobs.h"
 #include "JobRunner/Steps.h"
 #include "JobRunner/Toolchain.h"
@@ -43,6 +44,7 @@ private:
   llvm::Error tryLeg(Leg &leg, BuiltUnit &into, Compiled &made) const;
   Compiled runSplit();
   llvm::Error reportKernels(const Compiled &made);
+  llvm::Error check(const Artifact &code);
   Replacements::Query queryFor(const Leg &leg) const;
 
   const Context &context;
@@ -59,6 +61,7 @@ static void merge(BuiltUnit &into, const BuiltUnit &part) {
   llvm::append_range(into.settledReplacements, part.settledReplacements);
   llvm::append_range(into.filesRead, part.filesRead);
   llvm::append_range(into.dumps, part.dumps);
+  llvm::append_range(into.assemblies, part.assemblies);
   llvm::append_range(into.report.replaced, part.report.replaced);
   into.report.cached &= part.report.cached;
   into.report.log += part.report.log;
@@ -104,6 +107,17 @@ static DumpedStages stagesToDump(const Leg &leg, const Compiled &made) {
   return stages;
 }
 
+/// The part of `job` that assembles `code`.
+static Job assemblingOnly(const Job &job, const Artifact &code) {
+  const CompileTask &task = job.compile();
+  return {CompileTask{.target = task.target,
+                      .first = Stage::Asm,
+                      .last = Stage::Object,
+                      .includeFolders = task.includeFolders,
+                      .defines = task.defines},
+          code, job.options, job.tools};
+}
+
 llvm::Error UnitBuilder::tryLeg(Leg &leg, BuiltUnit &into,
                                 Compiled &made) const {
   Job &job = leg.job;
@@ -140,6 +154,11 @@ llvm::Error UnitBuilder::tryLeg(Leg &leg, BuiltUnit &into,
     into.settledReplacements.push_back(chosen->file.name);
   if (chosen && made.replaced)
     noteReplacement(*chosen, unit, into);
+  const Artifact &code = made.replaced ? task.replacement->artifact : job.input;
+  if (code.format == Format::AmdAssembly)
+    into.assemblies.push_back(
+        {made.replaced ? chosen->file.name : unit.source.name,
+         assemblingOnly(job, code)});
   for (Diagnostic diagnostic : result.diagnostics) {
     pointAtUsersLine(diagnostic, job);
     attribute(diagnostic, unit.source, unit.links,
@@ -263,6 +282,21 @@ Compiled UnitBuilder::runSplit() {
   return runLeg(std::move(tail), built);
 }
 
+llvm::Error UnitBuilder::check(const Artifact &code) {
+  bool isAskedFor =
+      goal.checks == Goal::AllCode || unit.options.flag(Option::Check);
+  if (!unit.target.amd || goal.checks == Goal::Nothing ||
+      (built.assemblies.empty() && !isAskedFor))
+    return llvm::Error::success();
+  KILN_ASSIGN(Checked checked,
+              checkCode(context, code, {.isForRepair = goal.isForRepair}));
+  built.findings = std::move(checked.findings);
+  built.shape = std::move(checked.shape);
+  for (UsersAssembly &assembly : std::exchange(built.assemblies, {}))
+    KILN_TRY(findAssemblyLines(context, std::move(assembly), built.findings));
+  return llvm::Error::success();
+}
+
 llvm::Error UnitBuilder::reportKernels(const Compiled &made) {
   std::vector<KernelReport> &kernels = built.report.kernels;
   const Artifact *code = made.product(Stage::Binary);
@@ -278,6 +312,9 @@ llvm::Error UnitBuilder::reportKernels(const Compiled &made) {
     // The log of a compile whose binary was then replaced is not about it.
     if (!built.report.hasReplaced(Stage::Binary))
       addSpillsFromLog(built.report.log, kernels);
+    for (KernelReport &kernel : kernels)
+      adviseOnSpills(image.target, kernel);
+    KILN_TRY(check(*code));
   }
   for (const std::string &name : made.kernelNames)
     kernels.push_back({name});

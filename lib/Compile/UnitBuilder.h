@@ -20,6 +20,9 @@ struct Goal {
   // As in `CompileTask`.
   std::optional<ReplacedModule> replaces;
   bool emptiesFunctions = false;
+  /// Which AMD code to check. `--check` widens the user's assembly to all.
+  enum : uint8_t { Nothing, UsersAssembly, AllCode } checks = UsersAssembly;
+  bool isForRepair = false;
 };
 
 /// Runs the unit's stages, with its dump and replacements, and reports on it.

@@ -37,7 +37,7 @@ void Code::decode(llvm::ArrayRef<uint8_t> bytes,
   instruction.uses.clear();
   instruction.vectorRegisters = 0;
   instruction.action = [problem](Wave &wave) {
-    wave.fail(Finding::NotEmulated, problem);
+    wave.fail(LaunchFinding::NotEmulated, problem);
   };
 }
 

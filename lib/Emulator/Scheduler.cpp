@@ -16,7 +16,7 @@ constexpr unsigned jumpsPerTurn = 1024;
 
 static bool mayExecute(Wave &wave, const BoundInstruction &instruction) {
   if (instruction.vectorRegisters > wave.vectors.size()) [[unlikely]] {
-    wave.fail(Finding::Descriptor,
+    wave.fail(LaunchFinding::Descriptor,
               text("needs {0} vector registers, but the kernel's descriptor "
                    "allocates {1}",
                    instruction.vectorRegisters, wave.vectors.size()));
@@ -35,7 +35,7 @@ using Link = std::atomic<const BoundInstruction *>;
                                      U64 address) {
   const BoundInstruction *next = code.at(address);
   if (!next)
-    return wave.fail(Finding::Trap,
+    return wave.fail(LaunchFinding::Trap,
                      text("goes on to {0:x}, where there is no code", address));
   link.store(next, std::memory_order_release);
   wave.instruction = next;
@@ -84,7 +84,7 @@ namespace {
 /// What the threads of a launch share.
 struct Progress {
   /// Of several faults, that of the first workgroup is kept.
-  void noteFault(U64 group, Finding finding) {
+  void noteFault(U64 group, LaunchFinding finding) {
     std::scoped_lock lock(mutex);
     if (!fault || group < faultedGroup) {
       faultedGroup = group;
@@ -124,7 +124,7 @@ struct Progress {
   std::atomic<bool> stopped = false;
   std::mutex mutex;
   U64 faultedGroup = 0;
-  std::optional<Finding> fault;
+  std::optional<LaunchFinding> fault;
   LaunchReport report;
 };
 
@@ -167,7 +167,8 @@ private:
   U64 fingerprint() const;
   Wave *firstWave(Wave::State state);
   std::string describePlace(const Wave &wave) const;
-  void report(const Wave &wave, Finding::Kind kind, const std::string &problem);
+  void report(const Wave &wave, LaunchFinding::Kind kind,
+              const std::string &problem);
 
   const Dispatch &dispatch;
   Progress &progress;
@@ -224,7 +225,7 @@ std::string ComputeUnit::describePlace(const Wave &wave) const {
   return dispatch.object.placeOf(*wave.instruction).describe();
 }
 
-void ComputeUnit::report(const Wave &wave, Finding::Kind kind,
+void ComputeUnit::report(const Wave &wave, LaunchFinding::Kind kind,
                          const std::string &problem) {
   // What concerns the whole wave is laid to its first active lane.
   unsigned lane =
@@ -276,7 +277,7 @@ bool ComputeUnit::mayGoOn() {
   const Wave &running = *firstWave(Wave::Running);
   const Wave *waiting = firstWave(Wave::AtBarrier);
   if (waiting && isStuck()) {
-    report(*waiting, Finding::Barrier,
+    report(*waiting, LaunchFinding::Barrier,
            text("this barrier can never complete: wave {0} loops for "
                 "ever without reaching it, through {1}",
                 &running - waves.data(), describePlace(running)));
@@ -289,7 +290,7 @@ bool ComputeUnit::mayGoOn() {
                       waiting - waves.data(), describePlace(*waiting));
     // A real fault, in whichever workgroup, says more.
     if (!progress.stopped)
-      report(running, Finding::Stopped, problem);
+      report(running, LaunchFinding::Stopped, problem);
     return false;
   }
   return true;

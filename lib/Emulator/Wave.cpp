@@ -43,7 +43,7 @@ void Wave::writeRow(unsigned index, const Row &values, U64 lanes) {
     row[lane] = (values[lane] & chosen[lane]) | (row[lane] & ~chosen[lane]);
 }
 
-void Wave::fail(Finding::Kind kind, std::string message,
+void Wave::fail(LaunchFinding::Kind kind, std::string message,
                 std::optional<unsigned> lane) {
   if (state == Faulted)
     return;
@@ -59,7 +59,8 @@ bool Wave::checkLoaded(const RegisterUse &use, U64 lanes) {
   std::optional<PendingLoads::Conflict> conflict =
       pending.findConflict(use, lanes, instruction->decoded.events);
   if (conflict)
-    fail(Finding::MissingWait, std::move(conflict->message), conflict->lane);
+    fail(LaunchFinding::MissingWait, std::move(conflict->message),
+         conflict->lane);
   return !conflict;
 }
 

@@ -75,7 +75,7 @@ struct Wave {
     state = Jumping;
   }
   /// Stops the wave at its instruction. The first fault counts.
-  void fail(Finding::Kind kind, std::string message,
+  void fail(LaunchFinding::Kind kind, std::string message,
             std::optional<unsigned> lane = std::nullopt);
   /// Faults, and returns false, if a load may still write what `use` names.
   bool checkLoaded(const RegisterUse &use, U64 lanes);
@@ -106,7 +106,7 @@ struct Wave {
   bool hadEffect = false;
   bool readGlobal = false;
 
-  Finding::Kind faultKind = Finding::Trap;
+  LaunchFinding::Kind faultKind = LaunchFinding::Trap;
   std::string fault;
   std::optional<unsigned> faultLane;
 };

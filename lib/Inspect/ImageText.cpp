@@ -1,7 +1,7 @@
 #include "Inspect/ImageText.h"
 #include "Binary/Elf.h"
-#include "Binary/Image.h"
 #include "Binary/Nvidia/PtxKernels.h"
+#include "Compile/Checking.h"
 #include "JobRunner/Jobs.h"
 #include "JobRunner/Toolchain.h"
 #include "Support/Process.h"
@@ -17,17 +17,7 @@ namespace kiln {
 static llvm::Expected<ImageText> listAmd(const Context &context, Artifact image,
                                          llvm::ArrayRef<std::string> kernels) {
   ImageText made;
-  // Linking settles the relocations, and leaves one kind of file to read.
-  if (image.format == Format::AmdObject) {
-    KILN_ASSIGN(Target target, imageTarget(image));
-    Job link{CompileTask{.target = target.id(),
-                         .first = Stage::Object,
-                         .wanted = {Stage::Binary}},
-             image};
-    link.options.set(Option::AllowUndefined);
-    KILN_ASSIGN(JobResult linked, runQuietJob(context, link, made.warnings));
-    image = *linked.as<Compiled>().product(Stage::Binary);
-  }
+  KILN_ASSIGN(image, linkedIfObject(context, image, made.warnings));
   KILN_ASSIGN(
       JobResult result,
       runQuietJob(context, {DisassembleTask{kernels}, image}, made.warnings));
@@ -56,11 +46,14 @@ static llvm::Expected<std::string> findNvdisasm(const Context &context) {
               llvm::join(folders, ", "));
 }
 
-static llvm::Expected<ImageText> listSass(const Context &context,
-                                          const Artifact &cubin,
-                                          llvm::ArrayRef<std::string> kernels) {
+llvm::Expected<std::string> runNvdisasm(const Context &context,
+                                        const Artifact &cubin,
+                                        llvm::ArrayRef<std::string> kernels,
+                                        llvm::StringRef option) {
   KILN_ASSIGN(std::string program, findNvdisasm(context));
   Command command{{program, "--print-code"}};
+  if (!option.empty())
+    command.arguments.push_back(option.str());
   KILN_ASSIGN(Elf elf, Elf::read(cubin.bytes.str()));
   std::vector<std::string> numbers;
   for (auto [number, symbol] : llvm::enumerate(elf.symbols))
@@ -79,7 +72,7 @@ static llvm::Expected<ImageText> listSass(const Context &context,
   if (!ran.failure.empty() || !sass)
     return fail("{0} {1}: {2}", program, ran.failure,
                 printable(StringRef(ran.printed).trim()));
-  return ImageText{Blob(text("{0}\n{1}", sassHeading, *sass))};
+  return std::move(*sass);
 }
 
 llvm::Expected<ImageText> imageAsText(const Context &context,
@@ -89,8 +82,10 @@ llvm::Expected<ImageText> imageAsText(const Context &context,
   case Format::CodeObject:
   case Format::AmdObject:
     return listAmd(context, image, kernels);
-  case Format::Cubin:
-    return listSass(context, image, kernels);
+  case Format::Cubin: {
+    KILN_ASSIGN(std::string sass, runNvdisasm(context, image, kernels));
+    return ImageText{Blob(text("{0}\n{1}", sassHeading, sass))};
+  }
   case Format::Ptx:
     return ImageText{kernels.empty()
                          ? image.bytes

@@ -21,4 +21,10 @@ llvm::Expected<ImageText> imageAsText(const Context &context,
                                       const Artifact &image,
                                       llvm::ArrayRef<std::string> kernels = {});
 
+/// What it prints of the code, with one more `option` if that is given.
+llvm::Expected<std::string> runNvdisasm(const Context &context,
+                                        const Artifact &cubin,
+                                        llvm::ArrayRef<std::string> kernels,
+                                        llvm::StringRef option = "");
+
 } // namespace kiln

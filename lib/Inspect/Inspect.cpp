@@ -4,7 +4,7 @@
 #include "Inspect/Actions.h"
 #include "Inspect/Listing.h"
 #include "Inspect/Page.h"
-#include "UserFiles/Outputs.h"
+#include "Inspect/PageFile.h"
 
 namespace kiln {
 
@@ -42,23 +42,6 @@ static llvm::Error inspectFile(const Context &context, const Input &input,
   return llvm::Error::success();
 }
 
-static llvm::Error writePage(const Context &outer, Result &result) {
-  std::vector<std::string> files;
-  files.reserve(outer.request.inputs.size());
-  for (const Input &input : outer.request.inputs)
-    files.push_back(input.name);
-  Blob page(renderPage(result.report, files));
-  result.artifacts.push_back({"html", page});
-  llvm::StringRef path = outer.options.text(Option::Html);
-  if (path == "-" && outer.request.scope != Scope::Whole)
-    return llvm::Error::success();
-  Context context = outer;
-  context.options.set(Option::Output, path.str());
-  context.options.clear(Option::Depfile);
-  std::string stem = result.report.modules[0].name;
-  return writeOutputs(context, {{stem, stem, ".html", page}}, result);
-}
-
 llvm::Error inspect(const Context &context, Result &result) {
   KILN_ASSIGN(KernelFilter filter, KernelFilter::from(context.options));
   KILN_TRY(parseTargets(context.options.list(Option::Target)).takeError());
@@ -72,8 +55,13 @@ llvm::Error inspect(const Context &context, Result &result) {
   checkLimits(context.options, result);
   bool passed = result.report.diagnostics.size() == before;
   if (passed && context.options.has(Option::Html) &&
-      !result.report.modules.empty())
-    KILN_TRY(writePage(context, result));
+      !result.report.modules.empty()) {
+    std::vector<std::string> files;
+    for (const Input &input : context.request.inputs)
+      files.push_back(input.name);
+    KILN_TRY(
+        writePage(context, Blob(renderPage(result.report, files)), result));
+  }
   return result.check();
 }
 

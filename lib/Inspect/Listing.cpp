@@ -56,7 +56,8 @@ static llvm::Expected<Listing> assemble(const Context &outer,
   addAll(plan.diagnostics, result);
   Listing listing{.file = input.name, .isAssembled = true};
   for (const Unit &unit : plan.units) {
-    BuiltUnit built = buildUnit(context, unit, {Stage::Object}, none);
+    BuiltUnit built = buildUnit(
+        context, unit, {.stage = Stage::Object, .checks = Goal::Nothing}, none);
     addAll(built.diagnostics, result);
     if (!built.failed())
       listing.images.push_back({.targetId = unit.target.id(),

@@ -3,14 +3,13 @@
 
 #include "Inspect/Page.h"
 
+#include "Inspect/PageFile.h"
 #include "Job/Summary.h"
 #include "Support/Demangle.h"
 #include "Support/Text.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringMap.h"
-#include "llvm/Support/Base64.h"
-#include "llvm/Support/SHA256.h"
 
 using llvm::StringRef;
 using llvm::json::Array;
@@ -179,35 +178,9 @@ static std::string dataOf(const Report &report,
   return data;
 }
 
-/// What lets the page's policy allow this text and no other.
-static std::string policyHash(llvm::ArrayRef<uint8_t> content) {
-  return "sha256-" + llvm::encodeBase64(llvm::SHA256::hash(content));
-}
-
 std::string renderPage(const Report &report,
                        llvm::ArrayRef<std::string> files) {
-  std::string page;
-  StringRef rest = llvm::toStringRef(llvm::ArrayRef(markup));
-  // One pass over the markup, so that no text of the user's is taken for a
-  // mark.
-  auto copyUpTo = [&](StringRef mark) -> std::string & {
-    auto [head, tail] = rest.split(mark);
-    rest = tail;
-    return page += head;
-  };
-  copyUpTo("{{style-hash}}") += policyHash(style);
-  copyUpTo("{{script-hash}}") += policyHash(script);
-  copyUpTo("{{style}}") += llvm::toStringRef(llvm::ArrayRef(style));
-  copyUpTo("{{data}}");
-  // In a script element, only '<' can start something that is not text.
-  for (char c : dataOf(report, files)) {
-    if (c == '<')
-      page += "\\u003c";
-    else
-      page += c;
-  }
-  copyUpTo("{{script}}") += llvm::toStringRef(llvm::ArrayRef(script));
-  return page += rest;
+  return assemblePage(markup, style, script, dataOf(report, files));
 }
 
 } // namespace kiln

@@ -44,20 +44,36 @@ constexpr Dialect rdna1 = rdna(0), rdna3 = rdna(3);
 
 const ChipRules *ChipRules::of(const Target &target) {
   using namespace hazards;
+  constexpr uint8_t inWave64 = MaskRewrite | PartialForwarding;
   static const ChipRules rows[] = {
-      {{"gfx908"}, gfx9Counters, {gfx9, gfx908}, gcn},
-      {{"gfx90a"}, gfx9Counters, {gfx9, fromGfx90a, gfx90a}, gcn},
+      {{"gfx908"}, gfx9Counters, {gfx9, matrices::gfx908}, gcn},
+      {{"gfx90a"},
+       gfx9Counters,
+       {gfx9, matrices::fromGfx90a, matrices::gfx90a},
+       gcn},
       {{"gfx942", "gfx9-4-"},
        gfx9Counters,
-       {gfx9, fromGfx90a, fromGfx942},
+       {gfx9, fromGfx942, matrices::fromGfx90a, matrices::fromGfx942},
        gcn},
-      {{"gfx950"}, gfx9Counters, {gfx9, fromGfx90a, fromGfx942, gfx950}, gcn},
+      {{"gfx950"},
+       gfx9Counters,
+       {gfx9, fromGfx942, gfx950, matrices::fromGfx90a, matrices::fromGfx942,
+        matrices::gfx950},
+       gcn},
       {{"gfx9"}, gfx9Counters, {gfx9}, gcn},
       {{"gfx101", "gfx10-1-"}, gfx10Counters, {gfx101, permutes}, rdna1},
       {{"gfx103", "gfx10-3-"}, gfx10Counters, {}, rdna1},
-      {{"gfx115"}, gfx11Counters, {permutes, wmma}, rdna3},
-      {{"gfx11"}, gfx11Counters, {permutes, wmma, gfx110}, rdna3},
-      {{"gfx120", "gfx12-generic"}, gfx12Counters, {permutes, wmma}, rdna3}};
+      {{"gfx115"}, gfx11Counters, {permutes, fromGfx11}, rdna3, inWave64},
+      {{"gfx11"},
+       gfx11Counters,
+       {permutes, fromGfx11, gfx110},
+       rdna3,
+       inWave64},
+      {{"gfx120", "gfx12-generic"},
+       gfx12Counters,
+       {permutes, fromGfx11},
+       rdna3,
+       SgprRewrite | UnorderedWrites}};
   for (const ChipRules &row : rows)
     for (llvm::StringRef prefix : row.chips)
       if (llvm::StringRef(target.chip()).starts_with(prefix))
@@ -65,12 +81,25 @@ const ChipRules *ChipRules::of(const Target &target) {
   return nullptr;
 }
 
+std::vector<const Hazard *> ChipRules::hazardsOf(const Target &target) const {
+  std::vector<llvm::ArrayRef<Hazard>> groups = hazards;
+  if (target.amd->hasXnack() && target.xnack != false) {
+    groups.push_back(hazards::scalarReplay);
+    if (target.amd->isaVersion() < 10000)
+      groups.push_back(hazards::vectorReplay);
+  }
+  std::vector<const Hazard *> all;
+  for (llvm::ArrayRef<Hazard> group : groups)
+    llvm::append_range(all, llvm::make_pointer_range(group));
+  return all;
+}
+
 Waits ChipRules::waitsOf(const Instruction &instruction) const {
   Waits waits;
   waits.fill(noWait);
   llvm::StringRef opcode = instruction.opcode;
   // A count in a register is not known.
-  if (!opcode.starts_with("S_WAIT") || instruction.first(Use::Read))
+  if (instruction.kind != Instruction::Wait || instruction.first(Use::Read))
     return waits;
   uint32_t operand = instruction.immediate.value_or(0);
   auto field = [&](Counter::Bits bits) {
@@ -90,6 +119,24 @@ Waits ChipRules::waitsOf(const Instruction &instruction) const {
       wait = operand & counter.max;
   }
   return waits;
+}
+
+std::vector<std::string> ChipRules::spell(const Waits &waits) const {
+  std::vector<std::string> lines;
+  std::string combined;
+  for (auto [count, counter] : llvm::zip(waits, counters)) {
+    if (count == noWait)
+      continue;
+    if (counter.low.width)
+      combined += text(" {0}({1})", counter.name, count);
+    else
+      lines.push_back(text(counters[0].low.width ? "s_waitcnt_{0} null, {1}"
+                                                 : "s_wait_{0} {1}",
+                           counter.name, count));
+  }
+  if (!combined.empty())
+    lines.push_back("s_waitcnt" + combined);
+  return lines;
 }
 
 } // namespace kiln::isa

@@ -45,6 +45,18 @@ struct Dialect {
   uint8_t releaseMessage;
 };
 
+/// What neither a counter's row nor a hazard's can say, as bits.
+enum Quirk : uint8_t {
+  /// In wave64, a VALU reads an SGPR as a mask, and it is written and read.
+  MaskRewrite = 1 << 0,
+  /// In wave64, a VALU takes results from both sides of a write to EXEC.
+  PartialForwarding = 1 << 1,
+  /// A VALU reads an SGPR in any way, and it is written and read.
+  SgprRewrite = 1 << 2,
+  /// Loads can write a register in another order than they finish in.
+  UnorderedWrites = 1 << 3,
+};
+
 struct ChipRules {
   /// Null for a chip that has no row.
   static const ChipRules *of(const Target &target);
@@ -56,13 +68,17 @@ struct ChipRules {
       ++index;
     return index;
   }
+  std::vector<const Hazard *> hazardsOf(const Target &target) const;
   Waits waitsOf(const Instruction &instruction) const;
+  /// The instructions that `waitsOf` reads as `waits`.
+  std::vector<std::string> spell(const Waits &waits) const;
 
   /// Prefixes of the chips' names. The first row that fits counts.
   std::initializer_list<llvm::StringRef> chips;
   llvm::ArrayRef<Counter> counters;
   std::initializer_list<llvm::ArrayRef<Hazard>> hazards;
   const Dialect &dialect;
+  uint8_t quirks = 0;
 };
 
 } // namespace kiln::isa

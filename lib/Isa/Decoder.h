@@ -21,7 +21,13 @@ public:
   Instruction decode(llvm::StringRef code, bool withText = true);
 
 private:
-  Instruction read(const DecoderInput &input, size_t available, bool withText);
+  struct Reader {
+    const llvm::MCSubtargetInfo *subtarget = nullptr;
+    std::unique_ptr<llvm::MCDisassembler> disassembler;
+  };
+  Instruction read(const Reader &reader, const DecoderInput &input,
+                   size_t available, bool withText);
+  const Reader &readerOfHalves();
 
   /// LLVM crashes when it finds no room for a literal, so it is always given
   /// some.
@@ -32,7 +38,8 @@ private:
   const ChipTables &tables;
   RoomySyntax roomySyntax;
   llvm::MCContext context;
-  std::unique_ptr<llvm::MCDisassembler> disassembler;
+  std::unique_ptr<llvm::MCSubtargetInfo> withHalves;
+  Reader usual, ofHalves;
   std::unique_ptr<llvm::MCInstPrinter> printer;
   Describer describer;
 };

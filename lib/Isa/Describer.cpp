@@ -14,7 +14,7 @@ namespace kiln::isa {
 /// `SIInstrFlags`, of llvm/lib/Target/AMDGPU/SIDefines.h.
 namespace flag {
 static constexpr uint64_t bit(unsigned number) { return uint64_t(1) << number; }
-constexpr uint64_t dpp = bit(15), transcendental = bit(16);
+constexpr uint64_t sdwa = bit(14), dpp = bit(15), transcendental = bit(16);
 constexpr uint64_t buffer = bit(17) | bit(18), scalarMemory = bit(19);
 constexpr uint64_t image = bit(20) | bit(21) | bit(22), exports = bit(23);
 constexpr uint64_t flat = bit(24), shared = bit(25);
@@ -51,6 +51,14 @@ static OpcodeFacts::Kind kindOf(StringRef opcode,
       .StartsWith("S_LOAD_", ScalarLoad)
       .StartsWith("V_READLANE_B32", ReadLane)
       .StartsWith("V_WRITELANE_B32", WriteLane)
+      .StartsWith("S_NOP", Nop)
+      .StartsWith("S_WAITCNT_DEPCTR", WaitForAlu)
+      .StartsWith("S_WAIT", Wait)
+      .StartsWith("S_CLAUSE", Clause)
+      .StartsWith("S_BARRIER_SIGNAL", Barrier)
+      .StartsWith("S_BARRIER_vi", Barrier)
+      .StartsWith("S_BARRIER_gfx", Barrier)
+      .StartsWith("S_SETVSKIP", SkipVectors)
       .Default(Plain);
 }
 
@@ -124,9 +132,19 @@ Describer::Opcode Describer::describeOpcode(unsigned number) {
                      name, {"S_SETPC_", "S_ENDPGM", "S_BRANCH", "S_ADD_PC_"}),
                  .isTranscendental = (flags & flag::transcendental) != 0,
                  .isDotProduct = (flags & flag::dot) != 0,
-                 .hasDpp = (flags & flag::dpp) != 0}};
+                 .hasDpp = (flags & flag::dpp) != 0,
+                 .hasSdwa = (flags & flag::sdwa) != 0}};
   OpcodeFacts &facts = opcode.facts;
   facts.events = eventsOf(facts, description);
+  facts.loadsIntoLds = facts.events & VectorLoad && name.contains("_LDS");
+  facts.touchesLds = facts.unit == Unit::SharedMemory &&
+                     !hasAny(name, {"PERMUTE", "SWIZZLE", "GWS", "DS_NOP"});
+  facts.indexesRegisters = hasAny(name, {"MOVREL", "SWAPREL", "GPR_IDX_ON"});
+  facts.isForGraphics =
+      facts.unit == Unit::Export ||
+      hasAny(name, {"V_INTERP", "_PARAM_LOAD", "_DIRECT_LOAD"});
+  if (name.contains("_D16") && !hasAny(name, {"FORMAT", "IMAGE"}))
+    facts.loadedPart = name.contains("_HI") ? High : Low;
 
   bool computesWithResult = facts.unit == Unit::Scalar ||
                             facts.unit == Unit::Matrix || facts.isDotProduct ||

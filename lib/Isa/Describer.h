@@ -18,7 +18,7 @@ public:
             const llvm::MCRegisterInfo &registers,
             const llvm::MCSubtargetInfo &subtarget);
 
-  /// Leaves out the size and the text.
+  /// Leaves out the encoding, the size and the text.
   Instruction describe(const llvm::MCInst &instruction);
 
 private:

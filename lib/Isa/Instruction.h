@@ -79,7 +79,22 @@ struct OpcodeFacts {
     ScalarLoad,
     ReadLane,
     WriteLane,
+    Nop,
+    /// For the counters of memory.
+    Wait,
+    /// `s_waitcnt_depctr`, which gfx12 calls `s_wait_alu`.
+    WaitForAlu,
+    Clause,
+    SkipVectors,
+    /// The one at which a wave arrives.
+    Barrier,
   };
+  bool isNamed(llvm::StringRef part) const { return opcode.contains(part); }
+  bool movesControl() const {
+    return kind == Branch || kind == Jump || kind == AddToPc;
+  }
+  bool isVector() const { return unit == Unit::Vector || unit == Unit::Matrix; }
+
   /// LLVM's name, such as "V_ADD_F32_e32_vi".
   llvm::StringRef opcode;
   Kind kind = Unknown;
@@ -90,9 +105,22 @@ struct OpcodeFacts {
   bool isTranscendental = false;
   bool isDotProduct = false;
   bool hasDpp = false;
+  bool hasSdwa = false;
+  /// It loads from other memory into LDS, and not into registers.
+  bool loadsIntoLds = false;
+  /// It reads or writes LDS at an address, which a permutation does not.
+  bool touchesLds = false;
+  /// It adds M0 to a register's number, or has the next instructions do so.
+  bool indexesRegisters = false;
+  bool isForGraphics = false;
+  /// The half that a load of 16 bits fills.
+  Part loadedPart = Whole;
   /// For a matrix instruction on CDNA: how long it runs, in units of 4 cycles.
   uint8_t passes = 0;
 };
+
+/// Where LLVM's functions have it.
+constexpr Registers returnAddress{.file = Sgprs, .first = 30, .count = 2};
 
 /// What some bytes mean, wherever they are.
 struct Instruction : OpcodeFacts {
@@ -117,12 +145,18 @@ struct Instruction : OpcodeFacts {
             std::max(counts[registers.file], registers.end());
     return counts;
   }
+  bool isCall() const { return movesControl() && first(Use::Write); }
   /// It jumps to an address in registers other than the return address.
   bool callsThroughRegisters() const {
-    constexpr Registers returnAddress{.file = Sgprs, .first = 30, .count = 2};
     return kind == Jump && (fallsThrough || first(Use::Read) != returnAddress);
   }
 
+  /// Some bits of its encoding, of which only the first 64 are kept.
+  unsigned field(unsigned offset, unsigned width) const {
+    return encoding >> offset & ((1U << width) - 1);
+  }
+
+  uint64_t encoding = 0;
   uint8_t size = 0;
   /// LLVM holds the bytes to be valid, and not just readable.
   bool isValid = false;

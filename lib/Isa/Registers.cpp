@@ -59,10 +59,6 @@ std::optional<Registers> Registers::named(StringRef name) {
   return registers;
 }
 
-bool Registers::is(unsigned special) const {
-  return isSpecial() && specialAt(first) == specialAt(special);
-}
-
 std::string Registers::name() const {
   if (const Special *special = isSpecial() ? specialAt(first) : nullptr)
     return special->name.str() + (count == special->count   ? ""

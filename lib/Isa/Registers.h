@@ -41,7 +41,11 @@ struct Registers {
   }
   bool isSpecial() const { return file == Sgprs && first >= sgpr::numbered; }
   /// Whether it is, or is a half of, a special register such as `sgpr::vcc`.
-  bool is(unsigned special) const;
+  bool is(unsigned special) const {
+    bool isPair =
+        special != sgpr::m0 && special != sgpr::scc && special != sgpr::mode;
+    return file == Sgprs && first - special <= unsigned(isPair);
+  }
   bool operator==(const Registers &) const = default;
 
   RegisterFile file = Vgprs;

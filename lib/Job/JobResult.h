@@ -2,6 +2,7 @@
 #pragma once
 
 #include "Job/Options.h"
+#include "Job/RegisterTrace.h"
 #include "Job/Tasks.h"
 #include "Support/Assert.h"
 #include "Support/FileWatch.h"
@@ -82,6 +83,8 @@ struct Compiled {
   bool isForAnotherModule = false;
   /// Some of the machine code has registers that LLVM did not count.
   bool hasUncountedCode = false;
+  /// For each of `locates` that the assembly has. The main file has no name.
+  std::vector<std::optional<SourceLine>> lines;
 
   const Artifact *product(Stage stage) const {
     return findProduct(products, stage);
@@ -97,6 +100,33 @@ struct Anonymized {
 struct Located {
   /// For each address, as `LineTable::linesAt` gives them.
   std::vector<std::vector<SourceLine>> lines;
+};
+
+/// What inserting waits and nops must not change.
+struct CodeShape {
+  bool operator==(const CodeShape &) const = default;
+
+  /// Of where all branches and addresses lead.
+  std::string digest;
+  /// Those with an address that is not in the digest.
+  std::vector<std::string> hidingFunctions;
+};
+
+struct Checked {
+  std::vector<Finding> findings;
+  CodeShape shape;
+};
+
+struct Traced {
+  /// For each kernel of the task.
+  std::vector<RegisterTrace> traces;
+};
+
+struct Bounded {
+  /// Before the changes.
+  std::vector<KernelBounds> bounds;
+  /// Empty if there are no changes.
+  Artifact ir;
 };
 
 struct JobResult {
@@ -115,7 +145,8 @@ struct JobResult {
   /// Why it is not cached, if it depends on more than its job and `filesRead`.
   std::string whyUncached;
   /// The task decides the type. A run of clang makes a `Blob`.
-  std::variant<std::monostate, Blob, Imported, Compiled, Anonymized, Located>
+  std::variant<std::monostate, Blob, Imported, Compiled, Anonymized, Located,
+               Checked, Traced, Bounded>
       made;
 
   /// What was made, which is empty if the work failed before it made anything.

@@ -42,11 +42,15 @@ enum OptionTraits : uint32_t {
   ForCache = 1 << 8,
   ForServer = 1 << 9,
   ForDoctor = 1 << 10,
-  ForAnyAction = (1 << 11) - 1,
+  ForCheck = 1 << 11,
+  ForExplain = 1 << 12,
+  ForAnyAction = (1 << 13) - 1,
+  /// Those that take both sources and binaries.
+  Analysing = ForCheck | ForExplain,
   /// Those that may run the stages.
-  Compiling = ForCompile | ForPatch | ForRun,
+  Compiling = ForCompile | ForPatch | ForRun | Analysing,
   /// Those that open any binary.
-  Reading = ForInfo | ForDiff | ForExtract | ForDisasm | ForPatch,
+  Reading = ForInfo | ForDiff | ForExtract | ForDisasm | ForPatch | Analysing,
 
   /// Can change what a worker makes, so it is sent there and is in cache keys.
   ForWorker = 1 << 16,

@@ -93,6 +93,61 @@ static void writeOccupancy(OStream &json, const Occupancy &occupancy,
   json.attribute("next_step", stringOrNull(occupancy.nextStep));
 }
 
+static void writeSite(OStream &json, const Explanation::Site &site) {
+  json.attribute("file", stringOrNull(site.file));
+  json.attribute("line", positiveOrNull(site.line));
+  json.attribute("address", site.address);
+  json.attribute("instruction", stringOrNull(site.instruction));
+}
+
+static void writeOccupancyOrNull(OStream &json,
+                                 const std::optional<Occupancy> &occupancy,
+                                 Vendor vendor) {
+  if (occupancy)
+    json.attributeObject("occupancy",
+                         [&] { writeOccupancy(json, *occupancy, vendor); });
+  else
+    json.attribute("occupancy", nullptr);
+}
+
+static void writeExplanation(OStream &json, const Explanation &explanation,
+                             Vendor vendor) {
+  auto writeList = [&](llvm::StringRef key, const auto &items, auto write) {
+    json.attributeArray(key, [&] {
+      for (const auto &item : items)
+        json.object([&] { write(item); });
+    });
+  };
+  auto writeHolder = [&](const Explanation::Holder &holder) {
+    json.attribute("registers", holder.registers);
+    writeSite(json, holder.site);
+  };
+  json.attributeObject("register_cap", [&] {
+    json.attribute("registers", explanation.cap.registers);
+    json.attribute("reason", explanation.cap.reason);
+  });
+  if (const auto &peak = explanation.peak)
+    json.attributeObject("peak", [&] {
+      writeHolder(*peak);
+      writeList("holders", explanation.holders, writeHolder);
+    });
+  else
+    json.attribute("peak", nullptr);
+  writeList("spills", explanation.spills, [&](const auto &spills) {
+    json.attribute("kind", spills.areOfSgprs ? "sgpr" : "vector");
+    writeSite(json, spills.site);
+    json.attribute("loop_depth", spills.loopDepth);
+    json.attribute("stores", spills.stores);
+    json.attribute("loads", spills.loads);
+  });
+  writeList("trials", explanation.trials, [&](const auto &trial) {
+    json.attribute("change", trial.change);
+    json.attribute("registers", trial.registers);
+    json.attribute("spills", trial.spillBytes);
+    writeOccupancyOrNull(json, trial.occupancy, vendor);
+  });
+}
+
 static void writeKernel(OStream &json, const KernelReport &kernel,
                         Vendor vendor) {
   json.attribute("name", validUtf8(kernel.name));
@@ -101,11 +156,11 @@ static void writeKernel(OStream &json, const KernelReport &kernel,
     json.attribute(key, kernel.*member);
   json.attribute("dynamic_stack", kernel.dynamicStack);
   json.attribute("unlinked", kernel.isUnlinked);
-  if (const std::optional<Occupancy> &occupancy = kernel.occupancy)
-    json.attributeObject("occupancy",
-                         [&] { writeOccupancy(json, *occupancy, vendor); });
-  else
-    json.attribute("occupancy", nullptr);
+  writeOccupancyOrNull(json, kernel.occupancy, vendor);
+  if (kernel.explanation)
+    json.attributeObject("explanation", [&] {
+      writeExplanation(json, *kernel.explanation, vendor);
+    });
 }
 
 static void writeOrigin(OStream &json, const ImageOrigin &origin) {
@@ -190,6 +245,26 @@ static void writeComparison(OStream &json, const Comparison &comparison) {
   });
 }
 
+static void writePlace(OStream &json, const Finding::Place &place) {
+  json.attribute("address", place.address);
+  json.attribute("instruction", stringOrNull(place.instruction));
+  json.attribute("file", stringOrNull(place.line ? place.file : ""));
+  json.attribute("line", positiveOrNull(place.line));
+}
+
+static void writeFinding(OStream &json, const Finding &finding) {
+  json.attribute("kind", finding.kindName());
+  json.attribute("message", validUtf8(finding.message()));
+  json.attribute("kernel", stringOrNull(finding.kernel));
+  json.attribute("target", finding.target);
+  writePlace(json, finding.place);
+  json.attributeArray("related", [&] {
+    for (const Finding::Place &place : finding.related)
+      json.object([&] { writePlace(json, place); });
+  });
+  json.attribute("count", finding.count);
+}
+
 void writeFields(OStream &json, const Report &report) {
   json.attribute("schema", Report::schema);
   json.attributeArray("diagnostics", [&] {
@@ -199,6 +274,10 @@ void writeFields(OStream &json, const Report &report) {
   json.attributeArray("modules", [&] {
     for (const ModuleReport &module : report.modules)
       writeJson(json, module);
+  });
+  json.attributeArray("findings", [&] {
+    for (const Finding &finding : report.findings)
+      json.object([&] { writeFinding(json, finding); });
   });
   if (report.comparison)
     json.attributeObject("diff",

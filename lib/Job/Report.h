@@ -1,7 +1,7 @@
 #pragma once
 
+#include "Job/Explanation.h"
 #include "Job/Job.h"
-#include "Target/Occupancy.h"
 
 #include "llvm/Support/JSON.h"
 
@@ -23,11 +23,16 @@ struct KernelReport {
   bool isUnlinked = false;
   /// The `.name` in AMD's metadata, if that is not the symbol.
   std::string alias;
+  std::shared_ptr<Explanation> explanation;
 
   /// What a runtime finds it by.
   const std::string &launchName() const { return alias.empty() ? name : alias; }
   /// Per thread. A spilled SGPR is shared among the threads of a wave.
   Figure spillBytes() const;
+  /// Whether values of the vector registers have gone to memory.
+  bool spillsToMemory() const {
+    return (spilledVgprs > 0 && stackBytes > 0) || spillStoreBytes > 0;
+  }
 };
 
 struct FigureField {
@@ -125,6 +130,7 @@ struct Report {
   std::vector<Diagnostic> diagnostics;
   std::vector<ModuleReport> modules;
   std::optional<Comparison> comparison;
+  std::vector<Finding> findings;
 };
 
 /// Orders chips by generation: gfx908, gfx90a, gfx942, gfx1030, sm_90, sm_100.

@@ -3,7 +3,9 @@
 #pragma once
 
 #include "Job/Artifact.h"
+#include "Job/Finding.h"
 #include "Job/KernelSignature.h"
+#include "Target/RegisterCap.h"
 
 #include <variant>
 
@@ -104,6 +106,8 @@ struct CompileTask {
   /// The input and the links are the parts of a split module, and LLVM counted
   /// all of their registers.
   bool objectsAreCounted = false;
+  /// Places whose lines in the user's assembly are wanted.
+  std::vector<SymbolOffset> locates;
 
   bool isForAmd() const { return !target.starts_with("sm_"); }
 };
@@ -134,7 +138,34 @@ struct LocateTask {
   std::vector<uint64_t> addresses;
 };
 
-using Task = std::variant<ImportTask, CompileTask, EmbedTask, DisassembleTask,
-                          AnonymizeTask, LocateTask>;
+/// Follows all paths through a code object. Makes `Checked`.
+struct CheckTask {
+  /// None means all, and the functions that they do not call.
+  std::vector<std::string> kernels;
+  /// What is in doubt then counts if it has a cure, and the shape is given too.
+  bool isForRepair = false;
+};
+
+/// Follows the registers of a code object's kernels. Makes `Traced`.
+struct TraceTask {
+  struct Kernel {
+    std::string name;
+    /// Without, such accesses are the program's own.
+    bool spillsVgprs = false, spillsSgprs = false;
+  };
+  std::vector<Kernel> kernels;
+  bool wantsListing = false;
+};
+
+/// Reads the bounds of the kernels of LLVM IR, and gives some of them others.
+/// Makes `Bounded`.
+struct BoundTask {
+  std::string target;
+  std::vector<KernelBounds> changes;
+};
+
+using Task =
+    std::variant<ImportTask, CompileTask, EmbedTask, DisassembleTask,
+                 AnonymizeTask, LocateTask, CheckTask, TraceTask, BoundTask>;
 
 } // namespace kiln

@@ -81,7 +81,8 @@ llvm::Expected<Edit> Patch::readEdit(const Input &input) {
                 "this is {0}",
                 format.description);
   KILN_ASSIGN(edit.target, targetOf(edit.source));
-  if (edit.target.amd && edit.code.format != Format::CodeObject) {
+  if (edit.target.amd && (edit.code.format != Format::CodeObject ||
+                          context.options.flag(Option::Check))) {
     KILN_ASSIGN(edit.code,
                 buildBinary(context, edit.source, edit.target, result));
   }

@@ -5,6 +5,7 @@
 #include "Binary/Nvidia/Ptx.h"
 #include "Binary/Nvidia/PtxKernels.h"
 #include "Binary/SignatureChanges.h"
+#include "Compile/Checking.h"
 #include "Compile/UnitBuilder.h"
 #include "JobRunner/Jobs.h"
 #include "Support/Demangle.h"
@@ -34,6 +35,9 @@ llvm::Expected<Artifact> buildBinary(const Context &context,
   askForLinkage(linkage, unit.options);
   BuiltUnit built = buildUnit(context, unit, {}, {});
   KILN_TRY(result.addAllButErrors(std::move(built.diagnostics)));
+  addFindings(built.findings, source.name, strictnessOf(context.options),
+              result);
+  KILN_TRY(result.check());
   return built.products.back().artifact;
 }
 

@@ -63,6 +63,12 @@ struct Reference {
 /// A function, or all of a data section: a reference does not tell for certain
 /// which of a section's objects it is for.
 struct Piece {
+  /// Whether there is room for one.
+  bool hasInstructionAt(int64_t offset) const {
+    return isCode && offset % 4 == 0 &&
+           static_cast<uint64_t>(offset) / 4 < bytes.size() / 4;
+  }
+
   size_t section = 0;
   /// A function's first symbol, or the section's name.
   std::string name;
@@ -88,6 +94,9 @@ struct Piece {
   /// Where firmware enters a kernel whose arguments it has preloaded.
   uint64_t secondEntry = 0;
   unsigned undecodedWords = 0;
+  /// By word: what starts there if the code is read straight through, with the
+  /// fields of its references as they were.
+  std::vector<const Instruction *> instructions;
   /// It computes an address from its own in a way that has no symbolic form.
   bool hidesAddresses = false;
 };

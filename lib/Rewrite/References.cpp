@@ -185,8 +185,10 @@ void findReferences(MovableCode &program, size_t index, InstructionPool &pool) {
   Piece &piece = program.pieces[index];
   Finder finder(program, index, pool);
   StringRef code = piece.bytes;
+  piece.instructions.resize(code.size() / 4);
   for (uint64_t offset = 0; offset + 4 <= code.size();) {
     const Instruction &instruction = pool.decode(code.substr(offset));
+    piece.instructions[offset / 4] = &instruction;
     if (instruction.kind == Instruction::Branch)
       piece.hidesAddresses |= !finder.followBranch(offset);
     else if (instruction.kind == Instruction::AddToPc)

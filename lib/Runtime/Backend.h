@@ -39,6 +39,8 @@ public:
                                    size_t size) = 0;
   virtual llvm::Error copyFromDevice(void *to, Address from, size_t size) = 0;
   virtual llvm::Error synchronize() = 0;
+  /// What ended the latest launch, where the device can tell.
+  virtual std::optional<Finding> lastFault() { return std::nullopt; }
 
   Target target;
   /// The newest that the driver loads.

@@ -13,6 +13,29 @@ namespace kiln {
 /// Follows each allocation, so that an overrun never lands in the next one.
 constexpr size_t gapBytes = 64 << 10;
 
+static std::optional<Finding> asReported(const emulator::LaunchFinding &fault,
+                                         llvm::StringRef kernel,
+                                         const Target &target) {
+  if (fault.kind == emulator::LaunchFinding::Stopped)
+    return std::nullopt;
+  constexpr Finding::Kind kinds[] = {Finding::Wait,       Finding::OutOfBounds,
+                                     Finding::Descriptor, Finding::Barrier,
+                                     Finding::Trap,       Finding::Unchecked};
+  const emulator::CodePlace &place = fault.place;
+  SourceLine line = place.lines.empty() ? SourceLine() : place.lines[0];
+  return Finding{
+      .kind = kinds[fault.kind],
+      .opening = fault.describe(),
+      .kernel = kernel.str(),
+      .target = target.id(),
+      .place = {place.address, place.instruction, line.file, line.line}};
+}
+
+std::optional<Finding> EmulatedGpu::lastFault() {
+  std::scoped_lock lock(busy);
+  return fault;
+}
+
 class EmulatedGpu::Image final : public LoadedImage {
 public:
   Image(EmulatedGpu &gpu, std::unique_ptr<emulator::Executable> executable,
@@ -51,18 +74,22 @@ public:
                             .threads = gpu.threads,
                             .timeoutSeconds = gpu.timeoutSeconds,
                             .cancelled = &cancelled});
+    gpu.fault.reset();
     lock.unlock();
     std::string problem = report.findings.empty()
                               ? report.refusal
                               : describe(report.findings.back());
     if (problem.empty())
       return llvm::Error::success();
+    lock.lock();
+    if (!report.findings.empty())
+      gpu.fault = asReported(report.findings.back(), kernel.name(), gpu.target);
     return fail("{0}",
                 printable(text("kernel '{0}': {1}", kernel.name(), problem)));
   }
 
 private:
-  std::string describe(emulator::Finding &finding) {
+  std::string describe(emulator::LaunchFinding &finding) {
     std::optional<Elf> elf = llvm::expectedToOptional(Elf::read(binary.str()));
     bool isLost =
         elf && elf->findSection(".debug_line") &&

@@ -25,6 +25,7 @@ public:
   llvm::Error copyToDevice(Address to, const void *from, size_t size) override;
   llvm::Error copyFromDevice(void *to, Address from, size_t size) override;
   llvm::Error synchronize() override;
+  std::optional<Finding> lastFault() override;
 
   /// Lets kernels use the caller's own memory, until `withdraw`.
   llvm::Error share(Span memory);
@@ -53,6 +54,7 @@ private:
   /// Held during a launch, so that no memory goes away under it.
   ForkSafeMutex busy;
   std::map<Address, Region> regions;
+  std::optional<Finding> fault;
 };
 
 } // namespace kiln

@@ -1,7 +1,9 @@
 #include "Session/Session.h"
 
+#include "Check/Check.h"
 #include "Compile/Compile.h"
 #include "Compile/Fingerprint.h"
+#include "Explain/Explain.h"
 #include "Inspect/Actions.h"
 #include "JobRunner/Jobs.h"
 #include "Patch/Patch.h"
@@ -25,6 +27,8 @@ constexpr Action actions[] = {
     {"extract", ForExtract, extract},
     {"disasm", ForDisasm, disassemble},
     {"patch", ForPatch, patch},
+    {"check", ForCheck, check},
+    {"explain", ForExplain, explain},
     {"toolchain", ForCompile, fingerprint},
 };
 
@@ -63,7 +67,7 @@ static llvm::Expected<const Action *> findAction(const Request &request) {
   });
   if (action == std::end(actions))
     return wrongUsage("unknown action '{0}'; choose compile, info, diff, "
-                      "extract, disasm or patch",
+                      "extract, disasm, patch, check or explain",
                       printable(request.action));
   for (const OptionInfo &info : optionTable())
     if (request.options.has(info.id) && !(info.traits & action->trait))
@@ -90,7 +94,9 @@ Result Session::run(const Request &request) {
                        result.fail(perform());
                        return llvm::Error::success();
                      })));
-  if (result.status != Status::Success) {
+  // What `check --fix` makes is of use even if findings are left.
+  if (result.status != Status::Success &&
+      (result.status != Status::LimitExceeded || request.action != "check")) {
     result.artifacts.clear();
     result.standardOutput.reset();
   }

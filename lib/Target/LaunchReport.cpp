@@ -18,7 +18,7 @@ std::string CodePlace::describe() const {
               details.empty() ? "" : " (" + llvm::join(details, ", ") + ")");
 }
 
-std::string Finding::describe() const {
+std::string LaunchFinding::describe() const {
   return text("{0}, in workgroup ({1}, {2}, {3}), wave {4}, lane {5}: {6}",
               place.describe(), workgroup[0], workgroup[1], workgroup[2], wave,
               lane, message);

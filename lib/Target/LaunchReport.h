@@ -23,7 +23,7 @@ struct CodePlace {
   std::vector<SourceLine> lines;
 };
 
-struct Finding {
+struct LaunchFinding {
   enum Kind : uint8_t {
     MissingWait,
     OutOfBounds,
@@ -55,7 +55,7 @@ struct LaunchReport {
   /// Why the kernel could not start; empty if it did.
   std::string refusal;
   /// A fault ends the launch, so it is the last.
-  std::vector<Finding> findings;
+  std::vector<LaunchFinding> findings;
   /// Zero unless the launch asked for them.
   Counts counts;
 };

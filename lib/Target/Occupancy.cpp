@@ -287,6 +287,16 @@ static uint64_t largestAmount(const Target &target, const Demand &demand,
   return std::max(family.hasWgp ? 256 : family.vgprsPerSimd, demand.registers);
 }
 
+unsigned mostRegisters(const Target &target, Demand demand, unsigned threads,
+                       unsigned waves) {
+  demand.blockSize = threads;
+  demand.registers = 0;
+  demand.registers = largestAmount(target, demand, Limit::Registers) + 1;
+  relieve(target, demand, demand.registers, Limit::Registers,
+          std::max(waves, 1U) - 1);
+  return demand.registers;
+}
+
 OccupancyCurve occupancyCurve(const Target &target, Demand demand,
                               Limit varied) {
   uint64_t end = largestAmount(target, demand, varied);

@@ -20,6 +20,8 @@ struct Demand {
   bool wgpMode = false;
   unsigned blockSize = 256;
   unsigned maxBlockSize = 1024;
+  /// The most registers that ptxas allowed itself; 0 if that is not known.
+  unsigned recordedCap = 0;
 };
 
 enum class Limit : uint8_t { Registers, Sgprs, Shared, BlockSize };
@@ -46,6 +48,11 @@ struct Occupancy {
 };
 
 Occupancy computeOccupancy(const Target &target, const Demand &demand);
+
+/// The most registers with which blocks of `threads` fit, and reach `waves`; 0
+/// if there are none.
+unsigned mostRegisters(const Target &target, Demand demand, unsigned threads,
+                       unsigned waves);
 
 unsigned maxWavesOf(const Target &target);
 /// "registers, block size".

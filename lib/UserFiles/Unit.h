@@ -52,6 +52,12 @@ struct DumpedStages {
   std::optional<SplitRules> rules;
 };
 
+/// A job that assembles a file of the user's.
+struct UsersAssembly {
+  std::string name;
+  Job job;
+};
+
 /// What became of a unit.
 struct BuiltUnit {
   ModuleReport report;
@@ -63,6 +69,10 @@ struct BuiltUnit {
   std::vector<FileRead> filesRead;
   /// As in `Compiled`.
   bool isForAnotherModule = false;
+  std::vector<Finding> findings;
+  CodeShape shape;
+  /// The files of the user's that were assembled.
+  std::vector<UsersAssembly> assemblies;
   // These are written once the request knows all that it reads.
   std::vector<DumpedStages> dumps;
   /// By the path that a JIT variable names.

@@ -9,7 +9,7 @@ import typing as _typing
 from ._diff import Diff
 from ._errors import CompileError, CompileWarning, DeviceError, Error, ToolchainError
 from ._job import Job
-from ._report import Change, Diagnostic, Kernel, Module, Occupancy
+from ._report import Change, Diagnostic, Finding, Kernel, Module, Occupancy
 from ._result import Result
 from ._session import Session
 from ._session import shared as _shared
@@ -39,6 +39,8 @@ diff = _shared.diff
 extract = _shared.extract
 disasm = _shared.disasm
 patch = _shared.patch
+check = _shared.check
+explain = _shared.explain
 
 __all__ = [
     "Buffer",
@@ -50,6 +52,7 @@ __all__ = [
     "Diagnostic",
     "Diff",
     "Error",
+    "Finding",
     "Job",
     "Kernel",
     "LoadedKernel",
@@ -59,10 +62,12 @@ __all__ = [
     "Result",
     "Session",
     "ToolchainError",
+    "check",
     "compile",
     "compile_many",
     "diff",
     "disasm",
+    "explain",
     "extract",
     "info",
     "kernel_info",

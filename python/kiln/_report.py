@@ -31,6 +31,22 @@ class Diagnostic(_Record):
         return f"{place}{': ' if place else ''}{self.severity}: {self.message}"
 
 
+class Finding(_Record):
+    """What a check has found, or with the kind "unchecked", what it could not judge."""
+
+    kind: str
+    message: str
+    kernel: str | None
+    target: str
+    address: int | None
+    instruction: str | None
+    file: str | None
+    line: int | None
+    related: list[dict[str, Any]]
+    """Other places, each with `address`, `instruction`, `file` and `line`."""
+    count: int
+
+
 class Occupancy(_Record):
     block_size: int
     waves_per_simd: int | None
@@ -66,6 +82,8 @@ class Kernel(_Record):
     wave_size: int | None
     max_block_size: int | None
     occupancy: Occupancy | None
+    explanation: dict[str, Any] | None = None
+    """From `explain`, as the report has it."""
 
     def __init__(self, fields: dict[str, Any], module: dict[str, Any]) -> None:
         super().__init__(fields)

@@ -104,9 +104,15 @@ class Outcome(NamedTuple):
     artifacts: dict[str, bytes]
 
 
+def _has_only_findings(report: dict[str, Any]) -> bool:
+    """`check` has one error for each finding that fails it."""
+    errors = sum(one["severity"] == "error" for one in report["diagnostics"])
+    return errors == sum(one["kind"] != "unchecked" for one in report["findings"])
+
+
 class Request:
     def __init__(self, action: str, inputs: Iterable[Input], pairs: Pairs) -> None:
-        self._api = api()
+        self._api, self._action = api(), action
         self._handle = Handle(self._api.request_create(action.encode()), self._api.request_destroy)
         for name, data in inputs:
             if data is None:
@@ -128,7 +134,8 @@ class Request:
             self.cancel,
         )
         report = json.loads(self._api.result_report(result))
-        if error := self._api.result_error(result):
+        error = self._api.result_error(result)
+        if error and not (self._action == "check" and _has_only_findings(report)):
             raise CompileError(error.decode(errors="replace"), report)
         artifacts: dict[str, bytes] = {}
         size, index = ctypes.c_size_t(), 0

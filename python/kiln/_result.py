@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from . import _table
 from ._errors import Error
-from ._report import Diagnostic, Kernel, Kernels, Module
+from ._report import Diagnostic, Finding, Kernel, Kernels, Module
 from ._request import Outcome
 
 if TYPE_CHECKING:
@@ -43,6 +43,10 @@ class Result:
     @property
     def diagnostics(self) -> list[Diagnostic]:
         return [Diagnostic(fields) for fields in self.report["diagnostics"]]
+
+    @property
+    def findings(self) -> list[Finding]:
+        return [Finding(fields) for fields in self.report.get("findings", [])]
 
     @functools.cached_property
     def modules(self) -> list[Module]:
@@ -99,7 +103,10 @@ class Result:
         artifacts = {
             name: data for name, data in self.artifacts.items() if name.startswith(folders)
         }
-        part = Result(Outcome({**self.report, "modules": modules}, artifacts), self._with_stages)
+        targets = {one["target"] for one in modules}
+        findings = [one for one in self.report.get("findings", []) if one["target"] in targets]
+        report = {**self.report, "modules": modules, "findings": findings}
+        part = Result(Outcome(report, artifacts), self._with_stages)
         part.job, part.index, part._kept = self.job, self.index, self._kept
         return part
 

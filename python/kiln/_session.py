@@ -106,6 +106,17 @@ class Session:
         (patched,) = self._read("patch", (file, *edited), options).artifacts.values()
         return patched
 
+    def check(self, *files: Source, **options: Option) -> Result:
+        """Looks for missing waits and hazards in AMD code. Its `findings` raise nothing.
+
+        With `fix=True`, the result's `artifacts["fixed"]` is the repaired file.
+        """
+        return Result(self._read("check", files, options))
+
+    def explain(self, file: Source, **options: Option) -> Result:
+        """Why each kernel takes its registers, in its `explanation`."""
+        return Result(self._read("explain", (file,), options))
+
     def close(self) -> None:
         """Stops the workers once the calls in progress have ended. A later call starts anew."""
         self._opened.clear()

@@ -1,12 +1,12 @@
 # RUN: %python %s
 # REQUIRES: rocrand, rocprim, hip, current-libs
-"""lib/Isa against the emulator and against compilers, on every instruction of real code."""
+"""lib/Isa against the emulator, on every instruction of real code."""
 
 import os
 import re
 from pathlib import Path
 
-from kilntest import CORPUS, SOURCE, case, run, write
+from kilntest import CORPUS, SOURCE, case, run
 
 # The made-up values do not bring out these uses, which LLVM lists.
 IDLE_USES = (
@@ -36,7 +36,7 @@ def real_code():
 
 
 @case
-def uses_and_hazards_agree_with_what_happens():
+def uses_agree_with_what_happens():
     tally = compare(real_code())
     print(*(f"{count:8} {subject}" for subject, (count, _) in tally.items()), sep="\n")
     assert about(tally, "wrong") == about(tally, "always faults") == {}
@@ -45,12 +45,3 @@ def uses_and_hazards_agree_with_what_happens():
     assert [use for use in about(tally, "not confirmed") if not re.search(IDLE_USES, use)] == []
     # Only some of gfx950's instructions are not emulated.
     assert sum(count for count, _ in about(tally, "not emulated").values()) < 500
-    assert len(about(tally, "hazard")) >= 11
-    assert tally["nops explained"][0] > 6 * tally["nops not explained"][0]
-
-
-@case
-def a_deleted_nop_leaves_a_hazard_open():
-    text = (CORPUS / "triton-3.9/gfx942/attention.s").read_text()
-    run("kiln", "compile", write("hasty.s", re.sub(r"\ts_nop \d+\n", "", text)), "-o", "k.hsaco")
-    assert "wrong: left open: a matrix core's result used" in compare(["k.hsaco"])

@@ -6,9 +6,6 @@
 
 namespace kiln::emulator {
 
-/// The instructions of one function of a code object, in order.
-using Function = llvm::ArrayRef<const isa::Instruction *>;
-
 /// Counts by subject, and one example of each.
 struct Tally {
   void add(const std::string &subject, const std::string &example = "") {
@@ -25,10 +22,5 @@ void compareWithEmulator(const BoundInstruction &instruction,
                          const Config &config, Tally &tally);
 /// Adds the uses that no instruction so far has shown to be real.
 void addUnconfirmedUses(Tally &tally);
-
-/// Looks for hazards that `function` leaves open, and for nops that it could do
-/// without.
-void compareWithHazards(Function function, const isa::ChipRules &chip,
-                        Tally &tally);
 
 } // namespace kiln::emulator

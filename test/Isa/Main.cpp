@@ -24,12 +24,10 @@ static void compareFunction(llvm::StringRef code, const Target &target,
   isa::Decoder decoder(tables);
   std::optional<Config> config = llvm::expectedToOptional(Config::of(target));
   std::deque<BoundInstruction> bound;
-  std::vector<const isa::Instruction *> function;
-  for (; code.size() >= 4; code = code.substr(function.back()->size)) {
+  for (; code.size() >= 4; code = code.substr(bound.back().decoded.size)) {
     BoundInstruction &instruction = bound.emplace_back();
     const isa::Instruction &decoded = instruction.decoded =
         decoder.decode(code);
-    function.push_back(&decoded);
     tally.add(config ? "instructions" : "instructions of other chips");
     if (!config || !seen.insert(text("{0} {1} {2}", target.chip(), waveSize,
                                      code.take_front(decoded.size)))
@@ -45,8 +43,6 @@ static void compareFunction(llvm::StringRef code, const Target &target,
     else
       compareWithEmulator(instruction, *config, tally);
   }
-  if (const isa::ChipRules *chip = isa::ChipRules::of(target))
-    compareWithHazards(function, *chip, tally);
 }
 
 static llvm::Error compareFile(llvm::StringRef path, Tally &tally) {

@@ -41,13 +41,13 @@ TEST(LaunchReport, TellsFaultsApart) {
   auto kindOf = [](const char *instructions) {
     return launch(instructions).findings.at(0).kind;
   };
-  EXPECT_EQ(kindOf("s_trap 2"), Finding::Trap);
-  EXPECT_EQ(kindOf("ds_read_b32 v1, v0"), Finding::OutOfBounds);
+  EXPECT_EQ(kindOf("s_trap 2"), LaunchFinding::Trap);
+  EXPECT_EQ(kindOf("ds_read_b32 v1, v0"), LaunchFinding::OutOfBounds);
   EXPECT_EQ(kindOf("ds_swizzle_b32 v1, v0\\0Av_mov_b32 v0, v1"),
-            Finding::MissingWait);
-  EXPECT_EQ(kindOf("s_sendmsg 1"), Finding::NotEmulated);
+            LaunchFinding::MissingWait);
+  EXPECT_EQ(kindOf("s_sendmsg 1"), LaunchFinding::NotEmulated);
   EXPECT_EQ(launch("s_branch -1", {.timeoutSeconds = 0.01}).findings.at(0).kind,
-            Finding::Stopped);
+            LaunchFinding::Stopped);
   EXPECT_EQ(launch("s_nop 0", {.kernel = "other"}).refusal,
             "the code object has no such kernel");
 }

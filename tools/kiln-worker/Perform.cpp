@@ -1,7 +1,10 @@
 #include "Perform.h"
 #include "LlvmOptions.h"
 
+#include "Analysis/CheckCode.h"
+#include "Analysis/Pressure.h"
 #include "Binary/LineTable.h"
+#include "Codegen/Ir/Bounds.h"
 #include "Codegen/Ir/ForeignHabits.h"
 #include "Codegen/Ir/IrFiles.h"
 #include "Codegen/JobFiles.h"
@@ -48,6 +51,11 @@ static llvm::Error runTask(const Job &job, JobResult &result) {
       },
       [&](const AnonymizeTask &task) {
         return anonymize(job.input, task, result.as<Anonymized>());
+      },
+      [&](const CheckTask &) { return checkCodeObject(job, result); },
+      [&](const TraceTask &) { return traceRegisters(job, result); },
+      [&](const BoundTask &task) {
+        return changeBounds(job.input, task, result.as<Bounded>());
       },
       [&](const LocateTask &task) -> llvm::Error {
         LineTable table(job.input.bytes);

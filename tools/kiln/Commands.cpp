@@ -54,6 +54,19 @@ Example:
   kiln disasm square -t gfx942 -o square.s
   kiln patch square --with square.s -o square-edited)",
      runPatch},
+    {"check", "Find missing waits and hazards in AMD code, and repair them",
+     "FILE", "A file that compile or info reads; - for standard input",
+     ForCheck, R"(Examples:
+  kiln check edited.s
+  kiln check edited.s --fix -o safe.s
+  kiln check librocrand.so -t gfx90a --kernel '*philox*')",
+     runCheck},
+    {"explain", "Tell why a kernel takes its registers, and what would help",
+     "FILE", "A file that compile or info reads; - for standard input",
+     ForExplain, R"(Examples:
+  kiln explain matmul.hip -t gfx942
+  kiln explain attention.hsaco --html attention.html)",
+     runExplain},
     {"run", "Launch one kernel, on the emulator or a GPU", "ARG",
      "A file that compile or info reads, the kernel's name, and its arguments",
      ForRun,

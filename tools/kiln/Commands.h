@@ -30,6 +30,8 @@ int runDiff(const Invocation &invocation);
 int runExtract(const Invocation &invocation);
 int runDisasm(const Invocation &invocation);
 int runPatch(const Invocation &invocation);
+int runCheck(const Invocation &invocation);
+int runExplain(const Invocation &invocation);
 int runKernel(const Invocation &invocation);
 int runExec(const Invocation &invocation);
 int runBatch(const Invocation &invocation);

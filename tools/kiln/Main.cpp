@@ -19,7 +19,8 @@ constexpr const char *overview = R"(Examples:
   kiln info out/saxpy-gfx942.hsaco
   kiln compile --help
 
-Exit status: 0 success, 1 the work failed, 2 wrong usage, 3 a limit was broken.)";
+Exit status: 0 success, 1 the work failed, 2 wrong usage, 3 a limit was broken
+or a check found something.)";
 
 static std::string wrapChoices(llvm::StringRef choices) {
   constexpr size_t width = 56;

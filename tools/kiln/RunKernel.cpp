@@ -212,7 +212,10 @@ llvm::Error KernelRun::attempt() {
   result.report = module->report;
   KILN_ASSIGN(const Kernel *kernel, module->findKernel(operands[1]));
   KILN_TRY(checkArguments(*kernel));
-  KILN_TRY(launch(*kernel, shape));
+  llvm::Error outcome = launch(*kernel, shape);
+  if (std::optional<Finding> fault = device->backend->lastFault())
+    result.report.findings.push_back(std::move(*fault));
+  KILN_TRY(std::move(outcome));
   return options.has(Option::Save) ? save() : llvm::Error::success();
 }
 

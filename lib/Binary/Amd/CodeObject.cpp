@@ -62,6 +62,17 @@ readDescriptor(const Elf &elf, const AmdFamily &family, StringRef symbol) {
       raw.compute_pgm_rsrc3, COMPUTE_PGM_RSRC3_GFX125_NAMED_BAR_CNT);
   if (family.namedBarriersPerComputeUnit)
     descriptor.namedBarriers = barrierGroups * 4;
+  uint32_t rsrc2 = raw.compute_pgm_rsrc2;
+  descriptor.hasScratch = rsrc2 & COMPUTE_PGM_RSRC2_ENABLE_PRIVATE_SEGMENT;
+  descriptor.initialSgprs =
+      AMDHSA_BITS_GET(rsrc2, COMPUTE_PGM_RSRC2_GFX6_GFX120_USER_SGPR_COUNT) +
+      llvm::popcount(rsrc2 & (COMPUTE_PGM_RSRC2_ENABLE_SGPR_WORKGROUP_ID_X |
+                              COMPUTE_PGM_RSRC2_ENABLE_SGPR_WORKGROUP_ID_Y |
+                              COMPUTE_PGM_RSRC2_ENABLE_SGPR_WORKGROUP_ID_Z |
+                              COMPUTE_PGM_RSRC2_ENABLE_SGPR_WORKGROUP_INFO |
+                              COMPUTE_PGM_RSRC2_ENABLE_PRIVATE_SEGMENT));
+  descriptor.numberedAxes =
+      1 + AMDHSA_BITS_GET(rsrc2, COMPUTE_PGM_RSRC2_ENABLE_VGPR_WORKITEM_ID);
   return descriptor;
 }
 

@@ -25,6 +25,12 @@ struct KernelDescriptor {
   unsigned accumulatorOffset;
   /// Whole groups of four.
   unsigned namedBarriers;
+  bool hasScratch;
+  /// How many SGPRs hold something at the start, with the offset into scratch
+  /// that only some chips give.
+  unsigned initialSgprs;
+  /// The dimensions in which each thread is told its number.
+  unsigned numberedAxes;
 };
 
 llvm::Expected<Target> codeObjectTarget(const Elf &elf);

@@ -19,6 +19,7 @@ enum Attribute : uint8_t {
   FrameSize = 0x11,
   MinStackSize = 0x12,
   Parameter = 0x17,
+  MaxRegisters = 0x1B,
   RegisterCount = 0x2F,
   LargeParameter = 0x45,
   BarrierCount = 0x4C,
@@ -115,6 +116,8 @@ static void addLaunchRecords(ImageKernel &kernel, Demand &demand,
          record.attribute == MaxThreads) &&
         threads)
       kernel.report.maxBlockSize = std::min<uint64_t>(threads, 1024);
+    if (record.attribute == MaxRegisters)
+      demand.recordedCap = record.value;
     if (record.attribute == BarrierCount)
       demand.barriers = record.value;
     // The second word has the ordinal and the offset, the third the size.

@@ -142,9 +142,30 @@ definedSymbols(const Compilation &compilation,
   return {symbols.begin(), symbols.end()};
 }
 
+static llvm::Error locate(Compilation &compilation,
+                          const Assembled &assembled) {
+  KILN_ASSIGN(Elf elf, Elf::read(assembled.object.str()));
+  std::map<std::pair<StringRef, uint64_t>, const TracedInstruction *> byPlace;
+  for (const TracedInstruction &instruction : assembled.instructions)
+    byPlace[{instruction.section, instruction.offset}] = &instruction;
+  for (const auto &[name, offset] : compilation.task.locates) {
+    std::optional<SourceLine> &line = compilation.made.lines.emplace_back();
+    const Elf::Symbol *symbol = elf.findSymbol(name);
+    if (!symbol || symbol->entry->st_shndx >= elf.sections.size())
+      continue;
+    auto found = byPlace.find({elf.sections[symbol->entry->st_shndx].name,
+                               symbol->entry->st_value + offset});
+    if (found != byPlace.end() && found->second->line)
+      line = {found->second->file, found->second->line};
+  }
+  return llvm::Error::success();
+}
+
 llvm::Error assembleAmd(Compilation &compilation) {
   KILN_ASSIGN(Assembled assembled, assemble(compilation));
   llvm::append_range(compilation.result.diagnostics, assembled.warnings);
+  if (!compilation.task.locates.empty())
+    KILN_TRY(locate(compilation, assembled));
   if (compilation.artifactIsUsers) {
     KILN_ASSIGN(assembled.object, reconcileEdits(compilation, assembled));
   }

@@ -91,6 +91,8 @@ struct Sources {
   }
 
   void report(const llvm::SMDiagnostic &problem) {
+    if (problem.getKind() == llvm::SourceMgr::DK_Note && macros)
+      macros->hear(problem.getLoc());
     if (problem.getKind() > llvm::SourceMgr::DK_Warning)
       return;
     bool isError = problem.getKind() == llvm::SourceMgr::DK_Error;
@@ -132,6 +134,7 @@ struct Sources {
       new IncludedFiles(compilation.artifact.bytes.size());
   llvm::SourceMgr manager;
   llvm::AsmLexer *lexer = nullptr;
+  std::optional<MacroLines> macros;
   /// Of each included text, by its buffer's number.
   llvm::DenseMap<unsigned, unsigned> depths;
   std::vector<Diagnostic> errors;
@@ -187,6 +190,8 @@ llvm::Expected<Assembled> assembleInProcess(const Compilation &compilation,
                                 options));
   parser->setTargetParser(*targetParser);
   sources.lexer = &parser->getLexer();
+  if (tracer && !compilation.task.locates.empty())
+    tracer->follow(sources.macros.emplace(*parser));
   for (const auto &[name, value] :
        definedSymbols(compilation, sources.warnings))
     context.setSymbolValue(*streamer, name, value);

@@ -1,90 +1,45 @@
 #include "Codegen/Amd/FinishedCode.h"
 
+#include "Analysis/Descriptors.h"
 #include "Codegen/LlvmDiagnostics.h"
-#include "Rewrite/RegisterReach.h"
 
+using kiln::analysis::Excess;
 using llvm::StringRef;
 using namespace kiln::rewrite;
 
 namespace kiln {
 namespace {
 
-struct Excess {
-  RegisterFile file;
-  /// What the descriptor has, and what to do about it.
-  std::string limit;
-  std::string directive;
-};
-
 class Checker {
 public:
   Checker(Compilation &compilation, const Elf &elf, const MovableCode &program,
           InstructionPools &pools)
-      : compilation(compilation), elf(elf), program(program), pools(pools),
-        reach(program, pools) {}
+      : compilation(compilation), elf(elf), program(program),
+        routines(program, pools) {}
   llvm::Error check(const KernelEntry &kernel);
 
 private:
-  std::optional<Excess> findExcess(const Usage &usage,
-                                   const KernelDescriptor &descriptor) const;
   Diagnostic describe(const KernelEntry &kernel, const Usage &usage,
                       const Excess &excess, StringRef verb);
 
   Compilation &compilation;
   const Elf &elf;
   const MovableCode &program;
-  InstructionPools &pools;
-  RegisterReach reach;
+  Routines routines;
 };
 
 } // namespace
-
-std::optional<Excess>
-Checker::findExcess(const Usage &usage,
-                    const KernelDescriptor &descriptor) const {
-  const AmdFamily &family = compilation.target.amd->family;
-  const RegisterCounts &used = usage.counts;
-  // The descriptor counts SGPRs in eights, and a wave gets them in sixteens.
-  unsigned sgprs = llvm::alignTo(descriptor.sgprs, 16);
-  if (family.allocatesSgprs() && used[Sgprs] <= sgprs &&
-      used[Sgprs] + usage.topSgprs > sgprs)
-    return Excess{Sgprs,
-                  text("{0} SGPRs, of which the highest {1} are {2}", sgprs,
-                       usage.topSgprs,
-                       usage.topSgprs == 2 ? "VCC" : "special registers"),
-                  ".amdhsa_next_free_sgpr"};
-  // Libraries have kernels that overstep, and their disassembly must assemble.
-  if (compilation.isDisassembly)
-    return std::nullopt;
-  if (family.allocatesSgprs() && used[Sgprs] > sgprs)
-    return Excess{Sgprs, text("{0} SGPRs", sgprs), ".amdhsa_next_free_sgpr"};
-  bool sharesFile = family.accumulators == Accumulators::SharedFile;
-  unsigned firstAgpr = sharesFile ? descriptor.accumulatorOffset : 0;
-  if (used[Vgprs] > descriptor.vgprs && !sharesFile)
-    return Excess{Vgprs, text("{0} VGPRs", descriptor.vgprs),
-                  ".amdhsa_next_free_vgpr"};
-  if (unsigned vgprs = std::min(firstAgpr, descriptor.vgprs);
-      sharesFile && used[Vgprs] > vgprs)
-    return Excess{Vgprs, text("{0} VGPRs", vgprs), ".amdhsa_accum_offset"};
-  if (unsigned agprs = descriptor.vgprs - std::min(firstAgpr, descriptor.vgprs);
-      used[Agprs] > agprs)
-    return Excess{Agprs, text("{0} AGPRs", agprs), ".amdhsa_next_free_vgpr"};
-  return std::nullopt;
-}
 
 Diagnostic Checker::describe(const KernelEntry &kernel, const Usage &usage,
                              const Excess &excess, StringRef verb) {
   Place place = usage.places[excess.file];
   const Piece &piece = program.pieces[place.piece];
-  std::string instruction =
-      pools[piece.waveSize]
-          .decodeForText(StringRef(piece.bytes).substr(place.offset))
-          .text;
+  std::string instruction = routines.textAt(place);
   const CompileTask &task = compilation.task;
   bool isInCallee = place.piece != kernel.entry.piece;
   std::string name =
       text("{0}{1}", "vas"[excess.file], usage.counts[excess.file] - 1);
-  std::string advice = "raise " + excess.directive;
+  std::string advice = ("raise " + excess.directive).str();
   constexpr const char *clobber =
       "list the register among the inline assembly's clobbers";
   if ((task.first < Stage::Asm || task.continues) &&
@@ -107,7 +62,7 @@ Diagnostic Checker::describe(const KernelEntry &kernel, const Usage &usage,
                           excess.limit, advice),
           .file = compilation.origin.str(),
           .anchors = {instruction, isInCallee ? "@" + piece.name : name,
-                      "@" + kernel.name, excess.directive}};
+                      "@" + kernel.name, excess.directive.str()}};
 }
 
 llvm::Error Checker::check(const KernelEntry &kernel) {
@@ -115,9 +70,12 @@ llvm::Error Checker::check(const KernelEntry &kernel) {
       KernelDescriptor descriptor,
       readDescriptor(elf, compilation.target.amd->family, kernel.symbol.name));
   for (bool throughPointers : {false, true}) {
-    Usage usage = reach.of(kernel, throughPointers);
-    std::optional<Excess> excess = findExcess(usage, descriptor);
-    if (!excess)
+    Usage usage = routines.usageOf(kernel, throughPointers);
+    std::optional<Excess> excess =
+        analysis::findExcess(compilation.target.amd->family, usage, descriptor);
+    // Libraries have kernels that overstep, and their disassembly must
+    // assemble.
+    if (!excess || (compilation.isDisassembly && !excess->isOfSpecialSgprs))
       continue;
     Diagnostic diagnostic = describe(
         kernel, usage, *excess,

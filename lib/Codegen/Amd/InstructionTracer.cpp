@@ -7,10 +7,6 @@
 
 namespace kiln {
 
-static bool isExpansion(const llvm::MemoryBuffer &buffer) {
-  return buffer.getBufferIdentifier() == "<instantiation>";
-}
-
 static SourcePosition positionIn(const llvm::SourceMgr &sources, unsigned id,
                                  llvm::SMLoc location) {
   if (id == 0 || isExpansion(*sources.getMemoryBuffer(id)))
@@ -27,13 +23,12 @@ SourcePosition positionOf(const llvm::SourceMgr &sources,
 }
 
 /// LLVM's own search tries every buffer, and each use of a macro adds one.
-unsigned InstructionTracer::fileHolding(llvm::SMLoc location) const {
-  while (buffersSeen < sources.getNumBuffers())
-    if (const auto *buffer = sources.getMemoryBuffer(++buffersSeen);
-        !isExpansion(*buffer))
-      filesByEnd[buffer->getBufferEnd()] = buffersSeen;
-  auto file = filesByEnd.lower_bound(location.getPointer());
-  return file != filesByEnd.end() &&
+unsigned InstructionTracer::bufferHolding(llvm::SMLoc location) const {
+  for (; buffersSeen < sources.getNumBuffers(); ++buffersSeen)
+    buffersByEnd[sources.getMemoryBuffer(buffersSeen + 1)->getBufferEnd()] =
+        buffersSeen + 1;
+  auto file = buffersByEnd.lower_bound(location.getPointer());
+  return file != buffersByEnd.end() &&
                  sources.getMemoryBuffer(file->second)->getBufferStart() <=
                      location.getPointer()
              ? file->second
@@ -98,10 +93,13 @@ void InstructionTracer::encodeInstruction(
   TracedInstruction &entry = traced.emplace_back();
   fragments.push_back(streamer->getCurrentFragment());
   entry.offset = streamer->getCurFragSize();
-  SourcePosition position = positionIn(
-      sources, fileHolding(instruction.getLoc()), instruction.getLoc());
+  MacroLines::Origin origin{instruction.getLoc()};
+  if (unsigned buffer = bufferHolding(origin.from); buffer && macros)
+    origin = macros->originOf(origin.from, buffer);
+  SourcePosition position =
+      positionIn(sources, bufferHolding(origin.from), origin.from);
   entry.file = position.file;
-  entry.line = position.line;
+  entry.line = position.line ? position.line + origin.linesAfter : 0;
   isa::Instruction described = describer.describe(instruction);
   entry.registers = described.counts();
   for (const llvm::MCOperand &operand : instruction)

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "Codegen/Amd/Assembler.h"
+#include "Codegen/Amd/MacroLines.h"
 #include "Isa/UnusedSources.h"
 
 #include "llvm/MC/MCCodeEmitter.h"
@@ -34,6 +35,8 @@ public:
                   *tables.getMCSubtargetInfo()) {}
 
   void follow(llvm::MCStreamer &output) { streamer = &output; }
+  /// Gives lines to the instructions of macros too, which takes time.
+  void follow(MacroLines &lines) { macros = &lines; }
   /// Has instructions encoded as LLVM 23 and later do.
   void encodeAsNewer(const Target &target) {
     unusedSources = std::make_unique<isa::UnusedSources>(
@@ -48,8 +51,8 @@ public:
   std::vector<TracedInstruction> finish();
 
 private:
-  /// The buffer's number; 0 for an expansion.
-  unsigned fileHolding(llvm::SMLoc location) const;
+  /// The buffer's number.
+  unsigned bufferHolding(llvm::SMLoc location) const;
   void followAddresses(const isa::Instruction &instruction,
                        TracedInstruction &entry) const;
 
@@ -58,6 +61,7 @@ private:
   const llvm::SourceMgr &sources;
   std::unique_ptr<isa::UnusedSources> unusedSources;
   llvm::MCStreamer *streamer = nullptr;
+  MacroLines *macros = nullptr;
   // These change in `encodeInstruction`, which LLVM declares const.
   mutable std::vector<TracedInstruction> traced;
   mutable std::vector<const llvm::MCFragment *> fragments;
@@ -70,7 +74,7 @@ private:
     bool isExact = false;
   };
   mutable llvm::SmallVector<Symbolic> symbolic;
-  mutable std::map<const char *, unsigned> filesByEnd;
+  mutable std::map<const char *, unsigned> buffersByEnd;
   mutable unsigned buffersSeen = 0;
 };
 

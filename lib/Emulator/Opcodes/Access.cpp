@@ -6,7 +6,7 @@ namespace kiln::emulator {
 
 bool Access::outOfBounds(unsigned lane, const std::string &where) {
   constexpr const char *verbs[] = {"reads", "writes", "updates"};
-  wave.fail(Finding::OutOfBounds,
+  wave.fail(LaunchFinding::OutOfBounds,
             text("out of bounds: {0} {1} {2}", verbs[kind],
                  countOf(size, "byte"), where),
             lane);

@@ -133,12 +133,12 @@ void update(const Access &access, const AtomicOperation &operation,
     char *pointer = access.pointerOf(lane);
     U64 old = 0;
     if (access.interleaved >> lane & 1)
-      return wave.fail(Finding::NotEmulated,
+      return wave.fail(LaunchFinding::NotEmulated,
                        "this atomic in scratch is not emulated", lane);
     if (!(access.partial >> lane & 1)) {
       if (addressOf(pointer) % operation.bytes)
         return wave.fail(
-            Finding::OutOfBounds,
+            LaunchFinding::OutOfBounds,
             text("the address of an atomic is not a multiple of {0}",
                  unsigned(operation.bytes)),
             lane);

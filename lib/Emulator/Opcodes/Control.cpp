@@ -64,7 +64,7 @@ static void addCalls(Opcodes &opcodes) {
     Operand target = binder.readScalar(Type::U64);
     return [=, next = binder.instruction.end](Wave &wave) {
       if (wave.read(target) == 0)
-        return wave.fail(Finding::Trap, "calls a null pointer");
+        return wave.fail(LaunchFinding::Trap, "calls a null pointer");
       wave.jump(wave.read(target) - wave.loadAddress);
       wave.write(link, wave.loadAddress + next);
     };
@@ -93,7 +93,7 @@ static void setMode(Wave &wave, U32 offset, U32 width, U32 value) {
   U32 field = lowBits(width) << offset;
   wave.mode = (wave.mode & ~field) | (value << offset & field);
   if (wave.mode & (mode::halfOverflow | mode::skipVectors))
-    wave.fail(Finding::NotEmulated,
+    wave.fail(LaunchFinding::NotEmulated,
               "the modes FP16_OVFL and VSKIP are not emulated");
 }
 
@@ -235,10 +235,10 @@ static void addMessages(Opcodes &opcodes) {
   addImmediate(opcodes, "s_trap", [](Wave &wave, U16 reason) {
     constexpr U16 forDebugger = 3;
     if (reason != forDebugger)
-      wave.fail(Finding::Trap, "the kernel trapped");
+      wave.fail(LaunchFinding::Trap, "the kernel trapped");
   });
   addImmediate(opcodes, "s_code_end v_illegal", [](Wave &wave, U16) {
-    wave.fail(Finding::Trap, "runs past the end of the code");
+    wave.fail(LaunchFinding::Trap, "runs past the end of the code");
   });
 }
 

@@ -13,7 +13,7 @@ static Action together(const VectorStep &first, const VectorStep &second) {
   return [=](Wave &wave) {
     if (wave.mode & mode::indexRegisters)
       return wave.fail(
-          Finding::NotEmulated,
+          LaunchFinding::NotEmulated,
           "indexing the registers of a packed instruction is not emulated");
     Outputs firstOutputs;
     Outputs secondOutputs;

@@ -294,7 +294,8 @@ Action bindWmma(Binder &binder, Shape shape) {
     if (wave.exec() == wave.allLanes())
       product.run(wave);
     else if (wave.exec())
-      wave.fail(Finding::NotEmulated, "WMMA needs all lanes to be active");
+      wave.fail(LaunchFinding::NotEmulated,
+                "WMMA needs all lanes to be active");
   };
 }
 

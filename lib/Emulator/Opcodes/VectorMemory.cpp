@@ -88,7 +88,7 @@ bool Address::placeInBuffer(Access &access) const {
   bool isScratch = buffer.swizzled && buffer.addsLane && buffer.stride == 0 &&
                    buffer.indexStride == wave.laneCount && !hasIndex;
   if (!isScratch && (buffer.swizzled || buffer.addsLane) && wave.exec()) {
-    wave.fail(Finding::NotEmulated,
+    wave.fail(LaunchFinding::NotEmulated,
               "a buffer that is swizzled or adds the lane's number, other than "
               "scratch, is not emulated");
     return false;
