@@ -39,6 +39,9 @@ struct CheckedCode {
   /// As in `CheckTask`.
   bool isForRepair;
 
+  Finding::Kind kindOfDoubt(Finding::Kind ifCertain) const {
+    return isForRepair ? ifCertain : Finding::Unchecked;
+  }
   unsigned waveSizeOf(const Step &step) const {
     return routines.program.pieces[graph.blocks[step.block].piece].waveSize;
   }

@@ -96,7 +96,10 @@ private:
                  const Use &use) const;
   void checkRegisters(const Step &step, State &state, Problems &problems);
   void checkLds(const Step &step, State &state, Problems &problems);
-  void checkBarrier(const Step &step, State &state, Problems &problems);
+  void doubt(const Step &step, State &state, Problems &problems,
+             llvm::function_ref<bool(const Pending &)> isOfConcern,
+             const char *opening, const char *closing) const;
+  void checkDoubts(const Step &step, State &state, Problems &problems) const;
   void placeWait(Problem &problem, isa::Waits waits) const;
   void issue(const Step &step, State &state) const;
 
@@ -250,26 +253,58 @@ void WaitCheck::checkLds(const Step &step, State &state, Problems &problems) {
   }
 }
 
-/// Compilers finish their stores to LDS before a barrier. Pipelined code may
-/// leave one that only a later barrier is for.
-void WaitCheck::checkBarrier(const Step &step, State &state,
-                             Problems &problems) {
-  const auto *store = llvm::find_if(state.pending, [](const Pending &one) {
-    return one.role == Pending::StoresToLds;
-  });
-  if (store == state.pending.end())
-    return;
+/// For a wait that is needed unless the author knows better.
+void WaitCheck::doubt(const Step &step, State &state, Problems &problems,
+                      llvm::function_ref<bool(const Pending &)> isOfConcern,
+                      const char *opening, const char *closing) const {
   isa::Waits waits = none;
-  waits[store->counter] = store->age;
-  problems.push_back({code.isForRepair ? Finding::Wait : Finding::Unchecked,
+  const Step *example = nullptr;
+  for (const Pending &one : state.pending)
+    if (isOfConcern(one) && one.age < waits[one.counter]) {
+      waits[one.counter] = one.age;
+      example = one.step;
+    }
+  if (!example)
+    return;
+  problems.push_back({code.kindOfDoubt(Finding::Wait),
                       &step,
-                      " lets other waves go on while ",
-                      {store->step},
-                      " may still be storing to LDS, which is a fault if they "
-                      "use those bytes next",
+                      opening,
+                      {example},
+                      closing,
                       chip.spell(waits)});
   if (code.isForRepair)
     state.wait(waits);
+}
+
+void WaitCheck::checkDoubts(const Step &step, State &state,
+                            Problems &problems) const {
+  const Instruction &instruction = *step.instruction;
+  // Compilers finish their stores to LDS before a barrier. Pipelined code may
+  // leave one that only a later barrier is for.
+  if (instruction.kind == Instruction::Barrier)
+    doubt(
+        step, state, problems,
+        [](const Pending &one) { return one.role == Pending::StoresToLds; },
+        " lets other waves go on while ",
+        " may still be storing to LDS, which is a fault if they use those "
+        "bytes next");
+  if (instruction.indexesRegisters)
+    doubt(
+        step, state, problems,
+        [&](const Pending &one) {
+          return one.role == Pending::WritesRegisters &&
+                 (one.registers.file == Sgprs) ==
+                     instruction.isNamed("S_MOVREL");
+        },
+        " chooses a register by its number while ", " may be loading one");
+  if (instruction.kind == Instruction::Jump &&
+      !instruction.callsThroughRegisters() &&
+      code.graph.blocks[step.block].successors.empty())
+    doubt(
+        step, state, problems,
+        [](const Pending &one) { return one.role == Pending::WritesRegisters; },
+        " returns to a caller that is not known while ",
+        " may still be loading, which a compiler's code does not expect");
 }
 
 void WaitCheck::issue(const Step &step, State &state) const {
@@ -315,27 +350,14 @@ void WaitCheck::advance(const Step &step, State &state, Problems &problems) {
     checkRegisters(step, state, problems);
     if (instruction.touchesLds)
       checkLds(step, state, problems);
-    if (instruction.kind == Instruction::Barrier)
-      checkBarrier(step, state, problems);
+    checkDoubts(step, state, problems);
     if (instruction.kind == Instruction::Wait)
       state.wait(chip.waitsOf(instruction));
-    for (Pending &load : state.pending) {
-      if (instruction.kind == Instruction::Barrier) {
+    if (instruction.kind == Instruction::Barrier)
+      for (Pending &load : state.pending) {
         load.barrier = &step;
         load.ageAtBarrier = load.age;
-      } else if (!instruction.indexesRegisters) {
-        break;
-      } else if (load.role == Pending::WritesRegisters &&
-                 (load.registers.file == Sgprs) ==
-                     instruction.isNamed("S_MOVREL")) {
-        problems.push_back({Finding::Unchecked,
-                            &step,
-                            " chooses a register by its number while ",
-                            {load.step},
-                            " may be loading one"});
-        break;
       }
-    }
   }
   if (instruction.events)
     issue(step, state);
@@ -348,9 +370,24 @@ void WaitCheck::advance(const Step &step, State &state, Problems &problems) {
 
 void checkWaits(const CheckedCode &code, Problems &problems) {
   std::vector<State> states(code.graph.blocks.size());
-  for (auto [entry, kernel] : llvm::zip(code.graph.entries, code.kernels))
-    if (entry && !kernel)
-      states[*entry].ldsMayBeFilled = true;
+  isa::Waits forLoads = {};
+  for (auto [count, counter] : llvm::zip(forLoads, code.chip.counters))
+    count = counter.events == isa::VectorStore ? isa::noWait : 0;
+  for (auto [entry, kernel] : llvm::zip(code.graph.entries, code.kernels)) {
+    if (!entry || kernel)
+      continue;
+    states[*entry].ldsMayBeFilled = true;
+    const Step &first = code.graph.stepsOf(code.graph.blocks[*entry]).front();
+    if (first.instruction->kind != Instruction::Wait)
+      problems.push_back(
+          {code.kindOfDoubt(Finding::Wait),
+           &first,
+           " starts a function whose callers are not known, and a compiler's "
+           "code leaves it to the callee to wait for its loads",
+           {},
+           "",
+           code.chip.spell(forLoads)});
+  }
   WaitCheck check(code);
   followPaths(code.graph, std::move(states), problems,
               std::bind_front(&WaitCheck::advance, &check));

@@ -73,7 +73,9 @@ std::string insertCures(StringRef source,
           text("{0}{1} ; kiln: {2} {3}\n", indent, cure,
                finding->kind == Finding::Wait ? "waits for"
                                               : "keeps a distance from",
-               mnemonicOf(finding->related[0].instruction));
+               finding->related.empty()
+                   ? "the caller"
+                   : mnemonicOf(finding->related[0].instruction));
     count += finding->insert.size();
     keepAddress(lines, at, 4 * finding->insert.size());
   }

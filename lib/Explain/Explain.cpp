@@ -1,9 +1,9 @@
 #include "Explain/Explain.h"
 
-#include "Binary/Elf.h"
 #include "Binary/Image.h"
 #include "Check/FinishedCode.h"
 #include "Explain/Blame.h"
+#include "Explain/Lines.h"
 #include "Explain/Page.h"
 #include "Explain/Sass.h"
 #include "Explain/Trials.h"
@@ -75,47 +75,16 @@ static void addRemarks(const Remarks &remarks, llvm::StringRef input,
   addFindings(remarks.findings, input, Strictness::Warn, result);
 }
 
-static bool haveSameCode(const Artifact &left, const Artifact &right) {
-  auto one = llvm::expectedToOptional(Elf::read(left.bytes.str()));
-  auto other = llvm::expectedToOptional(Elf::read(right.bytes.str()));
-  return one && other &&
-         llvm::all_of(one->sections, [&](const Elf::Section &section) {
-           const Elf::Section *twin = other->findSection(section.name);
-           return !section.name.starts_with(".text") ||
-                  (twin && twin->bytes == section.bytes);
-         });
-}
-
 static llvm::Error explainCompiled(const Context &context, const Input &input,
                                    const KernelFilter &filter, Result &result) {
-  Goal goal{.checks = Goal::Nothing};
-  KILN_ASSIGN(std::vector<CompiledUnit> units,
-              compileInput(context, input, goal, filter, result));
-  std::vector<CompiledUnit> withLines;
-  if (!units.empty() && !context.options.flag(Option::Debug) &&
-      (isSource(units[0].unit.source.content.format) ||
-       isMlir(units[0].unit.source.content.format))) {
-    Context debugging = context;
-    debugging.options.set(Option::Debug);
-    Result repeated;
-    KILN_ASSIGN(withLines,
-                compileInput(debugging, input, goal, filter, repeated));
-  }
-  for (size_t index = 0; index < units.size(); ++index) {
-    auto &[unit, built] = units[index];
+  KILN_ASSIGN(
+      std::vector<CompiledUnit> units,
+      compileInput(context, input, {.checks = Goal::Nothing}, filter, result));
+  KILN_ASSIGN(std::vector<Artifact> images,
+              binariesWithLines(context, input, units, result));
+  for (auto [compiled, image] : llvm::zip(units, images)) {
+    auto &[unit, built] = compiled;
     Remarks remarks;
-    Artifact image = built.products.back().artifact;
-    if (index < withLines.size()) {
-      const Artifact &lined = withLines[index].built.products.back().artifact;
-      if (haveSameCode(image, lined))
-        image = lined;
-      else
-        result.warn(
-            text("line tables change the code for {0}, so instructions "
-                 "are named instead; -g explains the code that has them",
-                 unit.target.id()),
-            input.name);
-    }
     KILN_TRY(explainImage(context, image, built.report.kernels, remarks));
     if (unit.firstStage() == Stage::Ir && !unit.options.has(Option::Llvm))
       if (llvm::Error error = runTrials(context, unit, built.report.kernels))

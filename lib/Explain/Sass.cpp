@@ -4,6 +4,7 @@
 
 #include "Explain/Sass.h"
 
+#include "Binary/Nvidia/Cubin.h"
 #include "Inspect/ImageText.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -176,8 +177,13 @@ traceSass(const Context &context, const Artifact &cubin,
   std::vector<std::string> names;
   for (const KernelReport &kernel : kernels)
     names.push_back(kernel.name);
+  // nvdisasm has no live ranges for a kernel that claims all 255 registers,
+  // though its code names fewer.
+  KILN_ASSIGN(Elf elf, Elf::read(cubin.bytes.str()));
+  KILN_ASSIGN(Blob modest, withRegisterCountsUpTo(elf, 254));
   KILN_ASSIGN(std::string ranges,
-              runNvdisasm(context, cubin, names, "--life-range-mode=narrow"));
+              runNvdisasm(context, {Format::Cubin, modest}, names,
+                          "--life-range-mode=narrow"));
   KILN_ASSIGN(std::string lines,
               runNvdisasm(context, cubin, names, "--print-line-info-inline"));
   llvm::StringMap<StringRef> rangesOf = sectionsOf(ranges);

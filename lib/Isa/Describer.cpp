@@ -199,6 +199,14 @@ Instruction Describer::describe(const llvm::MCInst &instruction) {
   if (description.TSFlags & flag::mfma && described.unit == Unit::Matrix)
     described.passes = subtarget.getSchedModel().getReciprocalThroughput(
         subtarget, opcodes, instruction);
+  // LLVM's model picks these by a test that only its code generator can make.
+  // Factors of 8 bits, which take 8 registers, need twice the passes.
+  if (described.unit == Unit::Matrix && description.TSFlags & flag::mfma &&
+      described.uses.size() > 2 && described.isNamed("F8F6F4")) {
+    bool hasBytes = described.uses[1].registers.count == 8 ||
+                    described.uses[2].registers.count == 8;
+    described.passes = (described.isNamed("32X32") ? 8 : 4) << hasBytes;
+  }
   return described;
 }
 

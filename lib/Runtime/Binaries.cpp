@@ -160,6 +160,7 @@ llvm::Error Loader::compile(const Request &compilation) {
   }
   llvm::append_range(found.report.diagnostics, result.report.diagnostics);
   llvm::append_range(found.report.modules, result.report.modules);
+  llvm::append_range(found.report.findings, result.report.findings);
   found.settledReplacements.merge(result.settledReplacements);
   return llvm::Error::success();
 }

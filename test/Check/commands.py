@@ -2,6 +2,7 @@
 # REQUIRES: ptxas, hip, current-libs
 """`check` and `--fix` as commands, and the check of assembly wherever a user supplies it."""
 
+import os
 import re
 import struct
 from pathlib import Path
@@ -39,13 +40,11 @@ def the_status_tells():
 @case
 def supplied_assembly_is_checked():
     hasty = hasty_square()
-    launch = ("square", "--grid=1", "--block=1", "f32[1]", "f32[1]", "u64:0")
     for words in (
         ("compile", hasty, "-o", "out"),
         ("compile", hasty, "--emit", "object", "-o", "out"),
         ("compile", SQUARE, "-t", "gfx942", "--replace", f"asm={hasty}", "-o", "out"),
         ("patch", "k.hsaco", "--with", hasty, "-o", "out"),
-        ("run", hasty, *launch),
     ):
         # The second run comes from the cache.
         for _ in range(2):
@@ -58,9 +57,14 @@ def supplied_assembly_is_checked():
 
 @case
 def the_emulators_fault_is_a_finding_too():
-    launch = ("square", "--grid=1", "--block=1", "f32[1]", "f32[1]", "u64:1")
+    launch = ("square", "--grid=1", "--block=1", "f32[1]", "f32[1]")
     static, dynamic = report("run", hasty_square(), *launch, status=1)["findings"]
     assert (dynamic["kind"], dynamic["address"]) == ("wait", static["address"])
+    assert (static["file"], static["line"]) == ("hasty.s", 20)
+    assert "hasty.s:20: error" in run("kiln", "run", "hasty.s", *launch, "--check", status=3).stderr
+    replacing = {**os.environ, "KILN_JIT_REPLACEMENT_OBJECT": "hasty.s"}
+    replaced = run("kiln", "run", SQUARE, *launch, "--device=emu:gfx942", env=replacing, status=1)
+    assert "hasty.s:20: warning" in replaced.stderr
 
 
 @case
@@ -74,7 +78,7 @@ def inline_assembly_is_checked_on_request():
           p[1] = x;
         }""",
     )
-    words = (source, "-t", "gfx942")
+    words = (source, "-t", "gfx942:xnack-")
     assert run("kiln", "compile", *words).stderr == ""
     assert "insert `s_waitcnt vmcnt(0)`" in run("kiln", "compile", *words, "--check", status=3).stderr
     (found,) = report("check", *words, "-g", status=3)["findings"]

@@ -1,5 +1,5 @@
 # RUN: %python %s
-# REQUIRES: corpus
+# REQUIRES: corpus, rocprim, hip, current-libs
 """Single nops and waits are taken out of compiled code. Each round takes one from each function."""
 
 import bisect
@@ -7,12 +7,14 @@ import random
 import re
 from collections import Counter
 
+import kiln
 from checking import FAMILIES, HASTY, VARIED, assembly_of, findings, sites
 from emulated import CHIPS, Device, Reference
-from kilntest import CORPUS, case
+from kilntest import CORPUS, SOURCE, case
 
 BUILDS = [(chip, "-O3") for chip in FAMILIES]
 CODE = {source: assembly_of(source, BUILDS) for source in (VARIED, HASTY)}
+QUIET = "-Wno-missing-template-arg-list-after-template-kw"
 CHANCE = random.Random(1)
 
 
@@ -45,15 +47,23 @@ def outcomes(text, pattern):
 
 @case
 def nops_are_found():
+    too_few, total = [], 0
     for chip in FAMILIES:
         texts = [builds[chip, "-O3"] for builds in CODE.values()]
         texts += [file.read_text() for file in sorted(CORPUS.glob(f"triton-3.9/{chip}/*.s"))]
-        # RDNA has other instructions for the same job. gfx103x needs none.
-        pattern = r"\t(s_nop|v_nop|s_waitcnt_depctr|s_wait_alu)"
-        counts = Counter(kind for text in texts for kind in outcomes(text, pattern))
-        print(chip, dict(counts))
-        assert counts.total() > 0 or chip == "gfx1030"
-        assert counts["missed"] <= 0.05 * counts.total(), chip
+        if chip in ("gfx900", "gfx908", "gfx90a", "gfx1010"):
+            library = kiln.compile(SOURCE / "corpus/primitives.hip", target=chip, emit="asm", clang_option=QUIET)
+            texts.append(library.stages["asm"])
+        # RDNA has other instructions for the same job. LLVM often puts a second
+        # on a path, which the first makes needless.
+        for pattern, share in ((r"\t[sv]_nop", 0.95), (r"\ts_wait(cnt_depctr|_alu)", 0.9)):
+            counts = Counter(kind for text in texts for kind in outcomes(text, pattern))
+            print(chip, pattern, dict(counts))
+            total += counts.total()
+            if counts["missed"] > (1 - share) * counts.total():
+                too_few.append((chip, pattern))
+    assert too_few == []
+    assert total > 2000
 
 
 @case

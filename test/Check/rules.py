@@ -206,6 +206,7 @@ def what_cannot_be_judged_is_not_clean():
         ("gfx942", "s_swappc_b64 s[30:31], s[2:3]", "calls an address that is not known"),
         ("gfx942", ".long 0xbfff0000", "the instruction 0xbfff0000 is not known"),
         ("gfx942", LOAD.format(1) + "s_set_gpr_idx_on s2, 1", "chooses a register by its number"),
+        ("gfx942", "s_endpgm\n.type f,@function\nf: s_nop 0", "a function whose callers are not known"),
         ("gfx803", "", "hazards of gfx803 are not known"),
         ("gfx1250", "", "hazards of gfx1250 are not known"),
     ):

@@ -48,8 +48,8 @@ def planted_arrays_are_named():
         kernel, why = explained(planted(20, 50, name=name), "-t", target)
         first, second, *_ = why["peak"]["holders"]
         assert (first["file"], first["line"], second["line"]) == (name, INNER_LINE, OUTER_LINE)
-        # A value can be overwritten by the instruction at the peak.
-        assert (first["registers"], second["registers"]) in ((50, 20), (49, 20)), why
+        # ptxas loads the pointer on the line of its first use.
+        assert (first["registers"], second["registers"]) in ((50, 20), (50, 22)), why
         assert sum(one["registers"] for one in why["peak"]["holders"]) == why["peak"]["registers"]
         assert why["spills"] == []
         assert kernel["registers"] == compiled(name, "-t", target)["kernels"][0]["registers"]
@@ -87,12 +87,13 @@ def each_cap_is_what_the_compiler_stops_at():
         ("k.cu", "__launch_bounds__(1024)", "launch bound of 1024", "-t", "sm_90"),
         ("k.cu", "__launch_bounds__(256, 3)", "256 threads and 3 blocks", "-t", "sm_90"),
         ("k.cu", "", "the chip", "-t", "sm_90"),
+        ("k.cu", "", "the chip", "-t", "sm_80"),
         ("k.cu", "", "--maxrregcount", "-t", "sm_90", option),
     ):
         kernel, why = explained(planted(10, 270, bounds, name), *words)
         cap = why["register_cap"]
         assert (reason in cap["reason"], cap["registers"]) == (True, kernel["registers"]), cap
-        assert why["spills"], words
+        assert why["spills"][0]["line"] in (INNER_LINE, OUTER_LINE), words
         if reason != "the chip":
             assert max(trial["registers"] for trial in why["trials"]) > kernel["registers"], words
 
@@ -114,7 +115,8 @@ def a_binary_says_what_it_can():
 @case
 def spills_are_those_that_llvm_marks():
     seen = 0
-    for source in sorted(CORPUS.glob("large/gfx*/*.ll")):
+    # From gfx10 on, it marks a whole clause at once.
+    for source in sorted(CORPUS.glob("large/gfx9*/*.ll")):
         result = kiln.compile(source, target=source.parent.name, asm_verbose=True, keep_stages=True)
         (kernel,) = kiln.explain(result.binary).kernels.values()
         spills = [one for one in kernel.explanation["spills"] if one["kind"] == "vector"]

@@ -84,6 +84,23 @@ llvm::Expected<Target> cubinTarget(const Elf &elf) {
   return Target::parse(chip);
 }
 
+llvm::Expected<Blob> withRegisterCountsUpTo(const Elf &elf, uint8_t most) {
+  std::string bytes = elf.bytes().str();
+  auto lower = [&](const void *count) {
+    char &copy = bytes[static_cast<const char *>(count) - elf.bytes().data()];
+    copy = static_cast<char>(std::min<uint8_t>(copy, most));
+  };
+  KILN_ASSIGN(std::vector<Record> records, readRecords(elf, ".nv.info"));
+  for (const Record &record : records)
+    if (record.attribute == RegisterCount && record.payload.size() >= 8)
+      lower(record.payload.data() + 4);
+  // Before sm_90, the top byte of this field has it too.
+  for (const Elf::Section &section : elf.sections)
+    if (section.name.starts_with(".text."))
+      lower(reinterpret_cast<const char *>(&section.header->sh_info) + 3);
+  return Blob(std::move(bytes));
+}
+
 CubinLinkage cubinLinkage(const Elf &elf) {
   uint16_t type = elf.file.getHeader().e_type;
   if (type == llvm::ELF::ET_REL)

@@ -27,4 +27,7 @@ std::optional<llvm::VersionTuple> cubinRelease(const Elf &elf);
 llvm::Expected<Image> readCubin(const Elf &elf,
                                 Detail detail = Detail::Arguments);
 
+/// A copy in which no function claims more than `most` registers.
+llvm::Expected<Blob> withRegisterCountsUpTo(const Elf &elf, uint8_t most);
+
 } // namespace kiln

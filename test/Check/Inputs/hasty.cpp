@@ -6,13 +6,13 @@ using Vector = T __attribute__((ext_vector_type(Size)));
 template <typename T>
 using Global = T __attribute__((address_space(1))) *;
 
-#define KERNEL __attribute__((amdgpu_kernel)) void
+#define KERNEL extern "C" __attribute__((amdgpu_kernel)) void
 #define INLINE static inline __attribute__((always_inline))
 
 INLINE unsigned lane() { return __builtin_amdgcn_workitem_id_x(); }
 
 template <int Steps>
-KERNEL acrossLanes(Global<int> data) {
+INLINE void acrossLanes(Global<int> data) {
   int value = data[lane()];
   for (int step = 0; step < Steps; ++step) {
     value += __builtin_amdgcn_mov_dpp(value * 3, 0x111, 15, 15, true);
@@ -21,9 +21,9 @@ KERNEL acrossLanes(Global<int> data) {
   }
   data[lane()] = value;
 }
-template KERNEL acrossLanes<1>(Global<int>);
-template KERNEL acrossLanes<3>(Global<int>);
-template KERNEL acrossLanes<5>(Global<int>);
+KERNEL acrossLanes1(Global<int> data) { acrossLanes<1>(data); }
+KERNEL acrossLanes3(Global<int> data) { acrossLanes<3>(data); }
+KERNEL acrossLanes5(Global<int> data) { acrossLanes<5>(data); }
 
 KERNEL chase(Global<Global<int>> tables, Global<Vector<int, 4>> out) {
   int at = lane();
@@ -36,14 +36,14 @@ KERNEL chase(Global<Global<int>> tables, Global<Vector<int, 4>> out) {
 }
 
 template <typename T>
-KERNEL divide(Global<T> data, int rounds) {
+INLINE void divide(Global<T> data, int rounds) {
   T value = data[lane()];
   for (int round = 0; round < rounds; ++round)
     value = value > 2 ? 1 / value : __builtin_amdgcn_exp2f(value) + 1;
   data[lane()] = value;
 }
-template KERNEL divide<float>(Global<float>, int);
-template KERNEL divide<double>(Global<double>, int);
+KERNEL divideFloats(Global<float> data, int rounds) { divide(data, rounds); }
+KERNEL divideDoubles(Global<double> data, int rounds) { divide(data, rounds); }
 
 template <typename To, typename From>
 INLINE To startOf(From from) {
@@ -56,8 +56,8 @@ enum Next { Store, Add, Multiply, Accumulate, Loop };
 
 /// Multiplies, and then does `Then` with the result.
 template <typename Product, Next Then>
-KERNEL multiply(Global<typename Product::Factor> in,
-                Global<typename Product::Sum> out, int rounds) {
+INLINE void multiply(Global<typename Product::Factor> in,
+                     Global<typename Product::Sum> out, int rounds) {
   using Factor = typename Product::Factor;
   Factor factor = in[lane()];
   auto sum = Product::of(factor + factor, factor, out[lane()]);
@@ -73,8 +73,10 @@ KERNEL multiply(Global<typename Product::Factor> in,
 }
 
 #define TRY(name, then)                                                        \
-  template KERNEL multiply<name, then>(Global<name::Factor>,                   \
-                                       Global<name::Sum>, int);
+  KERNEL name##_##then(Global<name::Factor> in, Global<name::Sum> out,         \
+                       int rounds) {                                           \
+    multiply<name, then>(in, out, rounds);                                     \
+  }
 #define PRODUCT(name, F, factors, S, sums, ...)                                \
   struct name {                                                                \
     using Factor = Vector<F, factors>;                                         \
@@ -105,20 +107,20 @@ PRODUCT(mfma_f32_32x32x8f16, _Float16, 4, float, 16, 0, 0, 0)
 PRODUCT(mfma_f32_32x32x4f16, _Float16, 4, float, 32, 0, 0, 0)
 PRODUCT(sdot4, int, 1, int, 1, false)
 #endif
-#if __has_builtin(__builtin_amdgcn_mfma_f64_4x4x4f64)
+#if defined(__gfx90a__) || defined(__gfx942__) || defined(__gfx950__)
 PRODUCT(mfma_f64_4x4x4f64, double, 1, double, 1, 0, 0, 0)
 PRODUCT(mfma_f64_16x16x4f64, double, 1, double, 4, 0, 0, 0)
 #endif
 #ifdef __gfx942__
 PRODUCT(mfma_f32_16x16x8_xf32, float, 2, float, 4, 0, 0, 0)
 #endif
-#if __has_builtin(__builtin_amdgcn_smfmac_f32_16x16x32_bf8_bf8)
+#if defined(__gfx942__) || defined(__gfx950__)
 PRODUCT(mfma_f32_16x16x32_fp8_fp8, long, 1, float, 4, 0, 0, 0)
 #endif
 #ifdef __gfx950__
 PRODUCT(mfma_f32_32x32x16_f16, _Float16, 8, float, 16, 0, 0, 0)
 PRODUCT(mfma_scale_f32_16x16x128_f8f6f4, int, 8, float, 4, 0, 0, 0, 1, 0, 1)
-PRODUCT(mfma_scale_f32_32x32x64_f8f6f4, int, 8, float, 16, 4, 4, 0, 1, 0, 1)
+PRODUCT(mfma_scale_f32_32x32x64_f8f6f4, int, 8, float, 16, 0, 0, 0, 1, 0, 1)
 #endif
 #if __has_builtin(__builtin_amdgcn_wmma_f32_16x16x16_f16_w32_gfx12)
 PRODUCT(wmma_f32_16x16x16_f16_w32_gfx12, _Float16, 8, float, 8)
