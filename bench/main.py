@@ -26,7 +26,9 @@ from sources import hip
 
 REAL = (triton, rebuilds, corpus)
 COMPILING = (amd, server, nvidia, warm, fast, blowups, cache, hip, memory, batch, scale)
-GROUPS = {group.__name__: group for group in (*REAL, *COMPILING, binaries, check, emulation, python)}
+GROUPS = {
+    group.__name__: group for group in (*REAL, *COMPILING, binaries, check, emulation, python)
+}
 
 
 def run_group(name: str) -> list[Ratio]:

@@ -80,7 +80,9 @@ def inline_assembly_is_checked_on_request():
     )
     words = (source, "-t", "gfx942:xnack-")
     assert run("kiln", "compile", *words).stderr == ""
-    assert "insert `s_waitcnt vmcnt(0)`" in run("kiln", "compile", *words, "--check", status=3).stderr
+    assert (
+        "insert `s_waitcnt vmcnt(0)`" in run("kiln", "compile", *words, "--check", status=3).stderr
+    )
     (found,) = report("check", *words, "-g", status=3)["findings"]
     assert (Path(found["file"]).name, found["line"], found["related"][0]["line"]) == ("k.hip", 5, 4)
 
@@ -158,7 +160,16 @@ def a_repair_moves_no_address():
 
 @case
 def a_program_is_repaired_in_place_of_its_code():
-    run("kiln", "compile", SOURCE / "examples/square.hip", "-t", "gfx942", "--emit=exe", "-o", "good")
+    run(
+        "kiln",
+        "compile",
+        SOURCE / "examples/square.hip",
+        "-t",
+        "gfx942",
+        "--emit=exe",
+        "-o",
+        "good",
+    )
     text = re.sub(r"\ts_waitcnt.*\n", "", run("kiln", "disasm", "good", "-o", "-").stdout)
     run("kiln", "patch", "good", "--with", write("k.s", text), "-o", "bad")
     run("kiln", "check", "bad", status=3)

@@ -52,7 +52,9 @@ def nops_are_found():
         texts = [builds[chip, "-O3"] for builds in CODE.values()]
         texts += [file.read_text() for file in sorted(CORPUS.glob(f"triton-3.9/{chip}/*.s"))]
         if chip in ("gfx900", "gfx908", "gfx90a", "gfx1010"):
-            library = kiln.compile(SOURCE / "corpus/primitives.hip", target=chip, emit="asm", clang_option=QUIET)
+            library = kiln.compile(
+                SOURCE / "corpus/primitives.hip", target=chip, emit="asm", clang_option=QUIET
+            )
             texts.append(library.stages["asm"])
         # RDNA has other instructions for the same job. LLVM often puts a second
         # on a path, which the first makes needless.

@@ -31,12 +31,16 @@ def a_wait_is_the_weakest_that_suffices():
     assert cures("gfx1201", loads + "v_not_b32 v4, v2") == [("wait", 4, "s_wait_loadcnt 1")]
     found = only("gfx942", loads + "v_mov_b32 v2, 0")
     assert (found.kernel, found.instruction) == ("k", "v_mov_b32_e32 v2, 0")
-    assert [(one["line"], one["instruction"]) for one in found.related] == [(11, LOAD.format(2)[:-1])]
+    assert [(one["line"], one["instruction"]) for one in found.related] == [
+        (11, LOAD.format(2)[:-1])
+    ]
 
 
 @case
 def stores_count_only_on_gfx9():
-    body = LOAD.format(1) + "global_store_dword v0, v0, s[0:1]\ns_waitcnt vmcnt(1)\nv_not_b32 v2, v1"
+    body = (
+        LOAD.format(1) + "global_store_dword v0, v0, s[0:1]\ns_waitcnt vmcnt(1)\nv_not_b32 v2, v1"
+    )
     assert cures("gfx90a:xnack-", body) == []
     assert cures("gfx1030", body) == [("wait", 4, "s_waitcnt vmcnt(0)")]
 
@@ -206,7 +210,11 @@ def what_cannot_be_judged_is_not_clean():
         ("gfx942", "s_swappc_b64 s[30:31], s[2:3]", "calls an address that is not known"),
         ("gfx942", ".long 0xbfff0000", "the instruction 0xbfff0000 is not known"),
         ("gfx942", LOAD.format(1) + "s_set_gpr_idx_on s2, 1", "chooses a register by its number"),
-        ("gfx942", "s_endpgm\n.type f,@function\nf: s_nop 0", "a function whose callers are not known"),
+        (
+            "gfx942",
+            "s_endpgm\n.type f,@function\nf: s_nop 0",
+            "a function whose callers are not known",
+        ),
         ("gfx803", "", "hazards of gfx803 are not known"),
         ("gfx1250", "", "hazards of gfx1250 are not known"),
     ):

@@ -31,10 +31,13 @@ def commands_run():
 
 
 @case
-def the_readme_shows_real_output():
-    page = SOURCE / "README.md"
+def the_output_that_is_shown_is_real():
     shutil.copytree(SOURCE / "examples", "examples")
-    assert run("bash", "-ec", blocks(page, "sh")[0]).stdout == blocks(page, "text")[0]
+    for page in (SOURCE / "README.md", SOURCE / "docs/explaining.md"):
+        assert run("bash", "-ec", blocks(page, "sh")[0]).stdout == blocks(page, "text")[0]
+    page = SOURCE / "docs/checking.md"
+    printed = run("bash", "-ec", "exec 2>&1\n" + blocks(page, "sh")[0]).stdout
+    assert blocks(page, "text")[0] in printed
 
 
 @case

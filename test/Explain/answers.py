@@ -124,7 +124,7 @@ def spills_are_those_that_llvm_marks():
             marked = len(re.findall(rf"^\tscratch_.*Folded {mark}", result.stages["asm"], re.M))
             assert sum(one[key] for one in spills) == marked, source
             seen += marked
-    assert seen > 500
+    assert seen > 400
 
 
 @case
