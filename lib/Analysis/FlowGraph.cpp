@@ -8,6 +8,7 @@
 #include "llvm/ADT/SetVector.h"
 
 #include <deque>
+#include <unordered_map>
 
 namespace kiln::analysis {
 namespace {
@@ -26,6 +27,18 @@ struct Copy {
   std::vector<size_t> tails;
 };
 
+/// A copy whose blocks are being made.
+struct Filling {
+  size_t number;
+  Copy &copy;
+  const Piece &piece;
+  const rewrite::Routine &routine;
+  /// By offset.
+  std::unordered_map<int64_t, uint32_t> blocks;
+  /// The offsets of those that have no steps yet.
+  std::vector<int64_t> empty;
+};
+
 class Builder {
 public:
   Builder(rewrite::Routines &routines, FlowGraph::Calls calls, FlowGraph &graph)
@@ -36,8 +49,11 @@ public:
 private:
   size_t copyOf(Place entry, isa::Registers link, std::optional<size_t> caller,
                 uint32_t root);
-  void fill(size_t copy);
-  std::optional<Place> placeAfter(const Piece &piece, const Step &last) const;
+  void fill(size_t number);
+  uint32_t blockAt(Filling &filling, int64_t offset);
+  void jump(Filling &filling, uint32_t from, Place to);
+  Block::Exit leave(Filling &filling, const Step &last);
+  std::optional<Place> placeAfter(const Piece &piece) const;
   void connectReturns();
   void sortBlocks();
   void addEdge(uint32_t from, uint32_t to) {
@@ -77,51 +93,95 @@ size_t Builder::copyOf(Place entry, isa::Registers link,
 }
 
 /// Hand-written code may run on into the next symbol.
-std::optional<Place> Builder::placeAfter(const Piece &piece,
-                                         const Step &last) const {
+std::optional<Place> Builder::placeAfter(const Piece &piece) const {
   std::optional<Place> next = program.locate(piece.address + piece.size);
   if (!next || next->offset != 0 || program.pieces[next->piece].isKernel ||
       !program.pieces[next->piece].hasInstructionAt(0) ||
-      last.instruction->isCall() ||
+
       routines.instructionAt(*next).kind == Instruction::Wait)
     return std::nullopt;
   return next;
+}
+
+uint32_t Builder::blockAt(Filling &filling, int64_t offset) {
+  auto [known, isNew] = filling.blocks.try_emplace(offset, graph.blocks.size());
+  if (isNew) {
+    graph.blocks.push_back({.piece = uint32_t(filling.copy.entry.piece),
+                            .root = filling.copy.root});
+    filling.empty.push_back(offset);
+  }
+  return known->second;
+}
+
+void Builder::jump(Filling &filling, uint32_t from, Place to) {
+  Copy &copy = filling.copy;
+  if (to.piece != copy.entry.piece) {
+    copy.tails.push_back(copyOf(to, copy.link, filling.number, copy.root));
+    entrances.emplace_back(from, copy.tails.back());
+  } else if (filling.piece.hasInstructionAt(to.offset)) {
+    addEdge(from, blockAt(filling, to.offset));
+  }
+}
+
+/// Adds the edges from the block that `last` ends.
+Block::Exit Builder::leave(Filling &filling, const Step &last) {
+  const auto &[instruction, offset, block] = last;
+  Copy &copy = filling.copy;
+  Place next{copy.entry.piece, offset + instruction->size};
+  bool hasNext = filling.piece.hasInstructionAt(next.offset);
+  auto found = filling.routine.jumps.find(offset);
+  rewrite::Destinations destinations =
+      found == filling.routine.jumps.end()
+          ? rewrite::Destinations{.hasUnknown = instruction->movesControl()}
+          : found->second;
+  if (auto link = instruction->first(Use::Write);
+      link && instruction->isCall()) {
+    if (calls == FlowGraph::Calls::StepOver)
+      destinations = {.hasUnknown = true};
+    for (Place callee : destinations.known) {
+      size_t called = copyOf(callee, *link, filling.number, copy.root);
+      entrances.emplace_back(block, called);
+      if (hasNext)
+        copies[called].returnSites.push_back(blockAt(filling, next.offset));
+    }
+    if (!destinations.hasUnknown)
+      return Block::Ordinary;
+    jump(filling, block, next);
+    return Block::OpaqueCall;
+  }
+  if (instruction->kind == Instruction::Jump && destinations.known.empty() &&
+      instruction->first(Use::Read) == copy.link) {
+    copy.returns.push_back(block);
+    return Block::Ordinary;
+  }
+  for (Place target : destinations.known)
+    jump(filling, block, target);
+  std::optional<Place> onward = hasNext ? next : placeAfter(filling.piece);
+  if (instruction->fallsThrough && onward)
+    jump(filling, block, *onward);
+  if (destinations.hasUnknown)
+    return Block::UnknownJump;
+  return instruction->fallsThrough && !onward ? Block::RunsOff
+                                              : Block::Ordinary;
 }
 
 void Builder::fill(size_t number) {
   Copy &copy = copies[number];
   size_t index = copy.entry.piece;
   const Piece &piece = program.pieces[index];
-  const rewrite::Routine &routine = routines.at(copy.entry);
+  Filling filling{number, copy, piece, routines.at(copy.entry)};
   std::vector<bool> isTarget(piece.bytes.size() / 4);
-  for (const auto &[offset, destinations] : routine.jumps)
+  for (const auto &[offset, destinations] : filling.routine.jumps)
     for (Place target : destinations.known)
       if (target.piece == index && piece.hasInstructionAt(target.offset))
         isTarget[target.offset / 4] = true;
 
-  llvm::DenseMap<int64_t, uint32_t> blocks;
-  std::vector<std::pair<int64_t, uint32_t>> empty;
-  auto blockAt = [&](int64_t offset) {
-    auto [known, isNew] = blocks.try_emplace(offset, graph.blocks.size());
-    if (isNew) {
-      graph.blocks.push_back({.piece = uint32_t(index), .root = copy.root});
-      empty.emplace_back(offset, known->second);
-    }
-    return known->second;
-  };
-  auto jump = [&](uint32_t from, Place to) {
-    if (to.piece != index) {
-      copy.tails.push_back(copyOf(to, copy.link, number, copy.root));
-      entrances.emplace_back(from, copy.tails.back());
-    } else if (piece.hasInstructionAt(to.offset)) {
-      addEdge(from, blockAt(to.offset));
-    }
-  };
   if (piece.hasInstructionAt(copy.entry.offset))
-    copy.entryBlock = blockAt(copy.entry.offset);
-  while (!empty.empty()) {
-    auto [offset, block] = empty.back();
-    empty.pop_back();
+    copy.entryBlock = blockAt(filling, copy.entry.offset);
+  while (!filling.empty.empty()) {
+    int64_t offset = filling.empty.back();
+    filling.empty.pop_back();
+    uint32_t block = filling.blocks[offset];
     graph.blocks[block].begin = graph.steps.size();
     const Instruction *last = nullptr;
     do {
@@ -131,40 +191,8 @@ void Builder::fill(size_t number) {
     } while (last->fallsThrough && !last->movesControl() &&
              piece.hasInstructionAt(offset) && !isTarget[offset / 4]);
     graph.blocks[block].end = graph.steps.size();
-
-    bool goesOn = last->fallsThrough;
-    Block::Exit exit = Block::Ordinary;
-    auto found = routine.jumps.find(offset - last->size);
-    rewrite::Destinations destinations =
-        found == routine.jumps.end()
-            ? rewrite::Destinations{.hasUnknown = last->movesControl()}
-            : found->second;
-    std::optional<isa::Registers> link = last->first(Use::Write);
-    if (link && last->isCall()) {
-      bool follows = calls == FlowGraph::Calls::Follow;
-      exit = destinations.hasUnknown || !follows ? Block::OpaqueCall : exit;
-      goesOn = exit == Block::OpaqueCall;
-      for (Place callee : follows ? destinations.known : std::set<Place>()) {
-        size_t called = copyOf(callee, *link, number, copy.root);
-        entrances.emplace_back(block, called);
-        if (piece.hasInstructionAt(offset))
-          copies[called].returnSites.push_back(blockAt(offset));
-      }
-    } else if (last->kind == Instruction::Jump && destinations.known.empty() &&
-               last->first(Use::Read) == copy.link) {
-      copy.returns.push_back(block);
-    } else {
-      exit = destinations.hasUnknown ? Block::UnknownJump : exit;
-      for (Place target : destinations.known)
-        jump(block, target);
-    }
-    if (goesOn && piece.hasInstructionAt(offset))
-      addEdge(block, blockAt(offset));
-    else if (auto next =
-                 goesOn ? placeAfter(piece, graph.steps.back()) : std::nullopt)
-      jump(block, *next);
-    else if (goesOn && exit == Block::Ordinary)
-      exit = Block::RunsOff;
+    // This adds blocks, so none may be held meanwhile.
+    Block::Exit exit = leave(filling, graph.steps.back());
     graph.blocks[block].exit = exit;
   }
 }

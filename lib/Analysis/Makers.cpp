@@ -13,10 +13,13 @@ static std::optional<SpillAccess> asStackAccess(rewrite::Routines &routines,
                                                 const Instruction &instruction,
                                                 Place place) {
   if (instruction.unit != isa::Unit::VectorMemory || instruction.loadsIntoLds ||
-      instruction.isNamed("ATOMIC") ||
-      !(instruction.isNamed("SCRATCH_") ||
-        (instruction.opcode.starts_with("BUFFER_") &&
-         !routines.tables().has("architected-flat-scratch"))))
+      instruction.isNamed("ATOMIC"))
+    return std::nullopt;
+  // Older chips reach the stack through a buffer.
+  bool mayBeStack = instruction.isNamed("SCRATCH_") ||
+                    (instruction.opcode.starts_with("BUFFER_") &&
+                     !routines.tables().has("architected-flat-scratch"));
+  if (!mayBeStack)
     return std::nullopt;
   auto vectors = llvm::make_filter_range(instruction.uses, [](const Use &use) {
     return use.registers.file != Sgprs && use.access != Use::Keep;

@@ -119,9 +119,9 @@ static void noteWrites(const Step &step, bool onlyMasks, State &state) {
       llvm::erase_if(state.writes, [](const Write &write) {
         return write.sgpr / 2 == isa::sgpr::vcc / 2;
       });
-    for (uint16_t sgpr = use.registers.first; sgpr < use.registers.end();
+    for (unsigned sgpr = use.registers.first; sgpr < use.registers.end();
          ++sgpr)
-      state.add({&step, sgpr,
+      state.add({&step, uint16_t(sgpr),
                  instruction.isVector() ? vectorCountOf(use.registers)
                                         : isa::alu::scalarResults});
   }

@@ -177,8 +177,13 @@ static llvm::Expected<Blob> fixBinary(const Context &context,
   return patchIn(context, input, images, repairs);
 }
 
-llvm::Error fix(const Context &context, Result &result) {
-  const Request &request = context.request;
+llvm::Error fix(const Context &outer, Result &result) {
+  const Request &request = outer.request;
+  // Only kiln's own assembler tells which line an instruction comes from.
+  Context context = outer;
+  context.options.clear(Option::Llvm);
+  if (request.options.has(Option::Llvm))
+    result.warn("--llvm has no effect on --fix");
   if (request.inputs.size() != 1)
     return wrongUsage("--fix takes one file");
   if (request.writeByDefault && !context.options.has(Option::Output))

@@ -30,7 +30,8 @@ private:
   void lowerLaunchBound();
   void askForMoreWaves();
   /// As in the source, if that is HIP or CUDA, or else as in LLVM IR.
-  std::string spell(std::string inSource, std::string inIr) const {
+  std::string spell(const std::string &inSource,
+                    const std::string &inIr) const {
     Format format = unit.source.content.format;
     return format == Format::Hip || format == Format::Cuda ? inSource : inIr;
   }

@@ -57,6 +57,7 @@ llvm::Error inspect(const Context &context, Result &result) {
   if (passed && context.options.has(Option::Html) &&
       !result.report.modules.empty()) {
     std::vector<std::string> files;
+    files.reserve(context.request.inputs.size());
     for (const Input &input : context.request.inputs)
       files.push_back(input.name);
     KILN_TRY(

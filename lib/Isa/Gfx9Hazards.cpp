@@ -76,7 +76,7 @@ bool overwritesData(In store, In second) {
 /// A buffer store whose offset is an SGPR has read its data in time.
 bool overwritesUnreadData(In store, In second) {
   return overwritesData(store, second) &&
-         !(store.isNamed("BUFFER") && store.field(56, 8) < 128);
+         (store.field(56, 8) >= 128 || !store.isNamed("BUFFER"));
 }
 
 bool mayWritePart(Op op) {

@@ -177,6 +177,7 @@ llvm::Error Loader::take(llvm::ArrayRef<Candidate> group, bool hasOthers) {
   };
   if (allAre(isFinished) && !variables.settings.namesFiles() &&
       !all.has(Option::Dump) && !all.has(Option::Replace) &&
+      !all.flag(Option::Check) &&
       request.options.only(ForWorker) == Options()) {
     for (const Candidate &candidate : group)
       KILN_TRY(takeAsItIs(candidate));

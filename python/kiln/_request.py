@@ -106,8 +106,9 @@ class Outcome(NamedTuple):
 
 def _has_only_findings(report: dict[str, Any]) -> bool:
     """`check` has one error for each finding that fails it."""
-    errors = sum(one["severity"] == "error" for one in report["diagnostics"])
-    return errors == sum(one["kind"] != "unchecked" for one in report["findings"])
+    errors: int = sum(one["severity"] == "error" for one in report["diagnostics"])
+    failing: int = sum(one["kind"] != "unchecked" for one in report["findings"])
+    return errors == failing
 
 
 class Request:

@@ -173,6 +173,8 @@ def a_program_is_repaired_in_place_of_its_code():
     text = re.sub(r"\ts_waitcnt.*\n", "", run("kiln", "disasm", "good", "-o", "-").stdout)
     run("kiln", "patch", "good", "--with", write("k.s", text), "-o", "bad")
     run("kiln", "check", "bad", status=3)
+    guarded = run("kiln", "exec", "--check", "--device=emu:gfx942", "--", "./bad", status=2)
+    assert "; insert `s_waitcnt" in guarded.stderr
     run("kiln", "check", "bad", "--fix", "-o", "mended")
     run("kiln", "check", "mended")
     assert "PASSED" in run("kiln", "exec", "--device=emu:gfx942", "--", "./mended").stdout

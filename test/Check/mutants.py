@@ -41,7 +41,7 @@ def outcomes(text, pattern):
         for number in chosen.values():
             kind = kinds.get(bisect.bisect(starts, number), "missed")
             if kind == "missed":
-                print("missed:", *(line.strip() for line in text.split("\n")[number - 1 : number + 2]), sep=" | ")  # fmt: skip
+                print("missed:", *text.split("\n")[number - 1 : number + 2], sep=" |")
             yield kind
 
 

@@ -41,7 +41,7 @@ MacroLines::Origin MacroLines::originIn(SMLoc location, unsigned buffer,
     StringRef rest(use, sources.getMemoryBuffer(outer)->getBufferEnd() - use);
     Body body;
     if (const auto *macro = parser.getContext().lookupMacro(firstWord(rest))) {
-      SMLoc start = SMLoc::getFromPointer(macro->Body.data());
+      SMLoc start = SMLoc::getFromPointer(macro->Body.begin());
       unsigned home = sources.FindBufferContainingLoc(start);
       if (home && !isExpansion(*sources.getMemoryBuffer(home)))
         body.start = {start};
