@@ -46,10 +46,15 @@ void adviseOnSpills(const Target &target, KernelReport &kernel) {
   if (!kernel.spillsToMemory() || !kernel.occupancy || kernel.isUnlinked ||
       kernel.occupancy->waves == 0)
     return;
-  RegisterCap cap =
-      registerCapOf(target, kernel.occupancy->demand, /*spills=*/true);
-  kernel.occupancy->nextStep = text(
-      "{0} caps it at {1} registers, so it spills", cap.reason, cap.registers);
+  const Demand &demand = kernel.occupancy->demand;
+  RegisterCap cap = registerCapOf(target, demand, /*spills=*/false);
+  kernel.occupancy->nextStep =
+      cap.isReachedBy(demand.registers)
+          ? text("{0} caps it at {1} registers, so it spills", cap.reason,
+                 cap.registers)
+          : text("it spills at {0} registers; an attribute or option may cap "
+                 "it there",
+                 demand.registers);
 }
 
 std::vector<KernelReport> reportKernels(const Image &image,

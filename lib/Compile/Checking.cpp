@@ -100,17 +100,23 @@ void addFindings(llvm::ArrayRef<Finding> findings, llvm::StringRef input,
   if (fails && unchecked.size() < shown.size() &&
       result.status == Status::Success)
     result.status = Status::LimitExceeded;
+  // Unasked, kiln does not repeat on every build what nobody can mend.
+  if (!fails)
+    llvm::erase_if(shown, [](const Finding *one) {
+      return one->kind == Finding::Unchecked && one->insert.empty();
+    });
+  size_t worthShowing = shown.size();
   if (strictness != Strictness::FailAndList && shown.size() > few)
     shown.resize(few);
   std::vector<Diagnostic> &diagnostics = result.report.diagnostics;
   for (const Finding *finding : shown)
     diagnostics.push_back(diagnose(*finding, input, severity));
-  if (shown.size() < findings.size())
+  if (shown.size() < worthShowing)
     diagnostics.push_back(
         {Severity::Note,
          text("and {0}; 'kiln check' lists all, and its --fix inserts the "
               "missing lines",
-              countOf(findings.size() - shown.size(), "more finding")),
+              countOf(worthShowing - shown.size(), "more finding")),
          input.str()});
   llvm::append_range(result.report.findings, findings);
 }

@@ -135,6 +135,8 @@ static std::string whyNoIdea(const KernelReport &kernel) {
   if (!kernel.spillsToMemory())
     return "it does not spill, and fewer registers alone would not raise its "
            "occupancy";
+  if (!kernel.explanation->cap.isReachedBy(kernel.registers.value_or(0)))
+    return "it spills below its cap, as code does around calls or at -O0";
   return kernel.explanation->cap.cause == RegisterCap::Chip
              ? "no bound can give it more registers, so fewer values must be "
                "alive at once"

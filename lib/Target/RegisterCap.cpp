@@ -31,18 +31,17 @@ static void addAmdAttributes(const Target &target, const Demand &demand,
 RegisterCap registerCapOf(const Target &target, const Demand &demand,
                           bool spills, const KernelBounds *bounds) {
   RegisterCap cap = capByLaunchBound(target, demand);
-  RegisterCap unrecorded{demand.recordedCap, RegisterCap::NotRecorded,
-                         "an attribute or option"};
   if (target.amd && bounds) {
     addAmdAttributes(target, demand, *bounds, cap);
     return cap;
   }
   if (target.amd) {
-    // A kernel that spills would have taken more, had it been allowed.
-    constexpr unsigned slack = 8;
-    unrecorded.registers = demand.registers;
-    return spills && demand.registers + slack < cap.registers ? unrecorded
-                                                              : cap;
+    // Calls and -O0 make a kernel spill below its cap too.
+    if (spills && !cap.isReachedBy(demand.registers))
+      return {demand.registers, RegisterCap::NotRecorded,
+              text("an attribute or option, perhaps; {0} allows {1}",
+                   cap.reason, cap.registers)};
+    return cap;
   }
   if (!demand.recordedCap || demand.recordedCap >= cap.registers)
     return cap;
@@ -53,7 +52,8 @@ RegisterCap registerCapOf(const Target &target, const Demand &demand,
     return {demand.recordedCap, RegisterCap::LaunchBound,
             text("the launch bound of {0} threads and {1} blocks per SM",
                  demand.maxBlockSize, bounds->minResident)};
-  return unrecorded;
+  return {demand.recordedCap, RegisterCap::NotRecorded,
+          "an attribute or option"};
 }
 
 } // namespace kiln

@@ -19,6 +19,9 @@ struct KernelBounds {
 struct RegisterCap {
   enum Cause : uint8_t { Chip, LaunchBound, Attribute, Option, NotRecorded };
 
+  /// An allocator may leave a few unused, for alignment.
+  bool isReachedBy(unsigned used) const { return used + 8 >= registers; }
+
   unsigned registers = 0;
   Cause cause = Chip;
   /// "the launch bound of 1024 threads".

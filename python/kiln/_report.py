@@ -86,7 +86,7 @@ class Kernel(_Record):
     """From `explain`, as the report has it."""
 
     def __init__(self, fields: dict[str, Any], module: dict[str, Any]) -> None:
-        super().__init__(fields)
+        super().__init__({"explanation": None, **fields})
         self.module, self.target = module["name"], module["target"]
         self.occupancy = fields["occupancy"] and Occupancy(fields["occupancy"])
 

@@ -103,7 +103,9 @@ def a_binary_says_what_it_can():
     source = planted(10, 100, "__attribute__((amdgpu_waves_per_eu(8)))")
     run("kiln", "compile", source, "-t", "gfx942", "-o", "k.hsaco")
     _, why = explained("k.hsaco")
-    assert why["register_cap"] == {"registers": 64, "reason": "an attribute or option"}
+    assert why["register_cap"]["registers"] == 64
+    assert why["register_cap"]["reason"].startswith("an attribute or option, perhaps; the launch")
+    assert "it spills at 64 registers; an attribute" in run("kiln", "info", "k.hsaco").stdout
     holder = why["peak"]["holders"][0]
     assert (holder["line"], holder["instruction"].split()[0]) == (None, "flat_load_dword")
     assert why["trials"] == []

@@ -10,6 +10,7 @@ import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 from kilntest import (
     BUILD,
@@ -104,11 +105,13 @@ def the_next_request_works_after_any_failure():
 
 @case
 def a_worker_is_replaced_before_its_leaks_add_up():
-    with Library(no_cache=1, target="gfx900", language="asm", emit="object") as kiln:
-        first, workers = kiln.binary("s_endpgm"), children(os.getpid())
-        assert all(kiln.binary("s_endpgm") == first for _ in range(998))
+    # Linking an object is a single job.
+    run("kiln", "compile", SQUARE, "-t", "gfx900", "--emit=object", "-o", code := Path("k.o"))
+    with Library(no_cache=1) as kiln:
+        first, workers = kiln.binary(code), children(os.getpid())
+        assert all(kiln.binary(code) == first for _ in range(998))
         assert children(os.getpid()) == workers
-        assert kiln.binary("s_endpgm") == kiln.binary("s_endpgm") == first
+        assert kiln.binary(code) == kiln.binary(code) == first
         assert children(os.getpid()) != workers
 
 

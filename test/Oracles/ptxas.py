@@ -35,6 +35,10 @@ def compare(source, target):
     for name, figures in theirs.items():
         assert {key: by_name(ours)[name][key] for key in figures} == figures, (target, name)
         no_log = {"spill_store_bytes": None, "spill_load_bytes": None}
+        if figures["spill_store_bytes"]:
+            # The advice on spills needs the log too.
+            assert "spills" in by_name(ours)[name]["occupancy"].pop("next_step")
+            del by_name(bare)[name]["occupancy"]["next_step"]
         assert by_name(bare)[name] == by_name(ours)[name] | no_log
     return theirs
 
