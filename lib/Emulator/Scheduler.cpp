@@ -161,6 +161,8 @@ private:
   void start();
   /// False if the launch must stop.
   bool finish();
+  /// Lets those waves go on whose barrier is complete; false if there are none.
+  bool passBarrier();
   bool mayGoOn();
   bool isStuck();
   void watchAfresh();
@@ -180,6 +182,7 @@ private:
   std::vector<Row> vectors;
   std::vector<U32> shared;
   Pages scratch;
+  Barrier barrier;
   CycleFinder cycles;
   U64 watchedSince = 0;
   bool pollsGlobal = false;
@@ -193,6 +196,8 @@ llvm::Error ComputeUnit::divideMemory() {
   KILN_ASSIGN(scratch, Pages::allocate(scratchBytes * waves.size(), "scratch"));
   size_t rows = dispatch.kernel.vectorRegisters;
   for (auto [index, wave] : llvm::enumerate(waves)) {
+    wave.barrier = &barrier;
+    wave.bit = 1U << index;
     wave.vectors = {&vectors[index * rows], rows};
     wave.shared = {reinterpret_cast<char *>(shared.data()), shared.size() * 4};
     wave.scratch = {scratch.data() + index * scratchBytes, scratchBytes};
@@ -205,6 +210,7 @@ void ComputeUnit::start() {
   groupId = {U32(group % grid[0]), U32(group / grid[0] % grid[1]),
              U32(group / grid[0] / grid[1])};
   llvm::fill(shared, uninitialized);
+  barrier = {.live = U32(lowBits(waves.size()))};
   // Filling all of a large stack would cost more than most kernels do.
   constexpr size_t filledScratch = 64 << 10;
   for (auto [index, wave] : llvm::enumerate(waves)) {
@@ -296,6 +302,19 @@ bool ComputeUnit::mayGoOn() {
   return true;
 }
 
+bool ComputeUnit::passBarrier() {
+  bool anyPassed = false;
+  for (Wave &wave : waves)
+    if (wave.state == Wave::AtBarrier && barrier.letsPass(wave.bit)) {
+      wave.state = Wave::Running;
+      advance(wave, dispatch.code);
+      anyPassed = true;
+    }
+  if (anyPassed)
+    watchAfresh();
+  return anyPassed;
+}
+
 bool ComputeUnit::finish() {
   // A short workgroup ends before it notices a fault elsewhere, so that the
   // same fault is reported whichever thread is faster.
@@ -311,17 +330,15 @@ bool ComputeUnit::finish() {
         return false;
       }
     }
-    bool isBehind = firstWave(Wave::Running);
-    if (!isBehind) {
-      // As on the hardware, a barrier does not wait for waves that have ended.
-      if (!firstWave(Wave::AtBarrier))
-        return true;
-      for (Wave &wave : waves)
-        if (wave.state == Wave::AtBarrier) {
-          wave.state = Wave::Running;
-          advance(wave, dispatch.code);
-        }
-      watchAfresh();
+    bool isBehind = !passBarrier();
+    if (isBehind && !firstWave(Wave::Running)) {
+      const Wave *waiting = firstWave(Wave::AtBarrier);
+      if (waiting)
+        report(*waiting, LaunchFinding::Barrier,
+               text("this barrier can never complete: wave {0} waits at it "
+                    "with no `s_barrier_signal`",
+                    std::countr_zero(barrier.live & ~barrier.signalled)));
+      return !waiting;
     }
     bool isDue = round % roundsPerCheck == 0;
     if (isDue && progress.stopped)

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "Emulator/AddressSpace.h"
+#include "Emulator/Barrier.h"
 #include "Emulator/Checks/PendingLoads.h"
 #include "Emulator/Numbers.h"
 #include "Target/LaunchReport.h"
@@ -32,6 +33,8 @@ constexpr U32 halfOverflow = 1 << 23;
 constexpr U32 indexRegisters = 1 << 27;
 constexpr U32 skipVectors = 1 << 28;
 } // namespace mode
+
+class HostServices;
 
 struct Wave {
   enum State : uint8_t {
@@ -91,6 +94,12 @@ struct Wave {
   std::array<U32, sgpr::count> scalars = {};
   std::span<Row> vectors;
   PendingLoads pending;
+
+  Barrier *barrier = nullptr;
+  /// Its own among the workgroup's waves.
+  U32 bit = 1;
+  /// Answers what the kernel asks of the host.
+  HostServices *host = nullptr;
 
   /// What is added to the code object's addresses.
   U64 loadAddress = 0;

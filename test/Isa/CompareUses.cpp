@@ -173,10 +173,12 @@ State Trial::run(State state) const {
   auto bytesOf = [](std::vector<U32> &words) {
     return std::span(reinterpret_cast<char *>(words.data()), 4 * words.size());
   };
+  Barrier barrier{.live = 1};
   Wave wave{.laneCount = config.waveSize,
             .mode = state.scalars[sgpr::mode],
             .instruction = &instruction,
             .vectors = state.vectors,
+            .barrier = &barrier,
             .global = &all.space,
             .shared = bytesOf(all.shared),
             .scratch = bytesOf(all.scratch)};

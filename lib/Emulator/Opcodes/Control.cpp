@@ -1,13 +1,12 @@
-// Branches, waits, barriers and hardware registers.
+// Branches, waits, clocks and hardware registers.
 #include "Emulator/Opcodes/Opcodes.h"
 
 #include <chrono>
 
 namespace kiln::emulator {
 
-/// For an opcode whose only operand is the low half of its first word.
-static void addImmediate(Opcodes &opcodes, const char *names,
-                         void (*execute)(Wave &, U16)) {
+void addImmediate(Opcodes &opcodes, const char *names,
+                  void (*execute)(Wave &, U16)) {
   opcodes.add(names, [=](Binder &binder) -> Action {
     binder.skipAll();
     return [=, immediate = U16(binder.firstWord)](Wave &wave) {
@@ -215,7 +214,7 @@ static Action bindClock(Binder &binder) {
   };
 }
 
-static void addMessages(Opcodes &opcodes) {
+static void addClocks(Opcodes &opcodes) {
   constexpr U32 getRealTime = 131;
   opcodes.add("s_memtime s_memrealtime", bindClock);
   opcodes.add("s_sendmsg_rtn_b32 s_sendmsg_rtn_b64", [](Binder &binder) {
@@ -225,21 +224,6 @@ static void addMessages(Opcodes &opcodes) {
       binder.refuse("this message");
     return action;
   });
-  opcodes.add("s_sendmsg", [](Binder &binder) -> Action {
-    binder.skipOperand();
-    U16 release = binder.config.dialect().releaseMessage;
-    if (!release || U16(binder.firstWord) != release)
-      binder.refuse("this message");
-    return [](Wave &) {};
-  });
-  addImmediate(opcodes, "s_trap", [](Wave &wave, U16 reason) {
-    constexpr U16 forDebugger = 3;
-    if (reason != forDebugger)
-      wave.fail(LaunchFinding::Trap, "the kernel trapped");
-  });
-  addImmediate(opcodes, "s_code_end v_illegal", [](Wave &wave, U16) {
-    wave.fail(LaunchFinding::Trap, "runs past the end of the code");
-  });
 }
 
 void addControl(Opcodes &opcodes) {
@@ -248,13 +232,10 @@ void addControl(Opcodes &opcodes) {
   opcodes.add("s_waitcnt s_waitcnt_vmcnt s_waitcnt_lgkmcnt s_wait_idle",
               bindWait);
   addHardwareRegisters(opcodes);
-  addMessages(opcodes);
-  addImmediate(opcodes, "s_endpgm",
-               [](Wave &wave, U16) { wave.state = Wave::Ended; });
-  addImmediate(opcodes, "s_barrier",
-               [](Wave &wave, U16) { wave.state = Wave::AtBarrier; });
-  addImmediate(opcodes, "s_sleep",
-               [](Wave &wave, U16) { wave.state = Wave::Sleeping; });
+  addClocks(opcodes);
+  addImmediate(opcodes, "s_code_end v_illegal", [](Wave &wave, U16) {
+    wave.fail(LaunchFinding::Trap, "runs past the end of the code");
+  });
   // These change only timing. Stores are complete at once.
   addImmediate(opcodes,
                "s_nop v_nop s_clause s_delay_alu s_setprio s_wakeup "

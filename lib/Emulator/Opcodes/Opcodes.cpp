@@ -15,10 +15,10 @@ std::string spell(StringRef names, StringRef part) {
 
 Opcodes::Opcodes() {
   for (auto addGroup :
-       {addScalarArithmetic, addControl, addVectorIntegers, addVectorFloats,
-        addConversions, addComparisons, addDotProducts, addDerivedForms,
-        addCrossLane, addMatrixProducts, addScalarLoads, addVectorMemory,
-        addSharedMemory})
+       {addScalarArithmetic, addControl, addBarriers, addMessages,
+        addVectorIntegers, addVectorFloats, addConversions, addComparisons,
+        addDotProducts, addDerivedForms, addCrossLane, addMatrixProducts,
+        addScalarLoads, addVectorMemory, addSharedMemory})
     addGroup(*this);
 }
 

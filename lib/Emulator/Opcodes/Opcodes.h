@@ -44,8 +44,14 @@ std::string spell(llvm::StringRef names, llvm::StringRef part);
 std::string bind(const Config &config, uint32_t firstWord,
                  BoundInstruction &instruction);
 
+/// For an opcode whose only operand is the low half of its first word.
+void addImmediate(Opcodes &opcodes, const char *names,
+                  void (*execute)(Wave &, U16));
+
 void addScalarArithmetic(Opcodes &opcodes);
 void addControl(Opcodes &opcodes);
+void addBarriers(Opcodes &opcodes);
+void addMessages(Opcodes &opcodes);
 void addVectorIntegers(Opcodes &opcodes);
 void addVectorFloats(Opcodes &opcodes);
 void addConversions(Opcodes &opcodes);
