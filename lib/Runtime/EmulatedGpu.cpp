@@ -70,6 +70,7 @@ public:
                             .grid = shape.grid,
                             .block = shape.block,
                             .dynamicSharedBytes = shape.dynamicSharedBytes,
+                            .cooperative = shape.cooperative,
                             .arguments = arguments,
                             .threads = gpu.threads,
                             .timeoutSeconds = gpu.timeoutSeconds,

@@ -22,6 +22,9 @@ struct LaunchShape {
   Extent grid = {1, 1, 1};
   Extent block = {1, 1, 1};
   uint32_t dynamicSharedBytes = 0;
+  /// All workgroups are resident at once, and may meet at grid-wide barriers.
+  /// Only the emulator takes it.
+  bool cooperative = false;
 };
 
 class Module;

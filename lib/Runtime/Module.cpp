@@ -125,6 +125,8 @@ llvm::Error Module::launch(const Kernel &kernel, const LaunchShape &shape,
                            StringRef arguments) {
   auto cancelled = device->cancellation();
   KILN_TRY(kernel.checkShape(shape));
+  if (shape.cooperative && !device->emulator)
+    return fail("kiln makes cooperative launches only on the emulator");
   KILN_ASSIGN(LoadedImage * image, loaded(kernel.image));
   return image->launch(kernel, shape, arguments, *cancelled);
 }

@@ -15,6 +15,9 @@ namespace kiln::emulator {
 /// In the folder of kiln's helpers.
 constexpr const char *moduleFile = "emulator.so";
 
+/// The most waves that a cooperative launch may have.
+constexpr uint64_t maxResidentWaves = 16384;
+
 struct Launch {
   /// As in the metadata, without ".kd".
   std::string_view kernel;
@@ -22,6 +25,8 @@ struct Launch {
   std::array<uint32_t, 3> grid;
   std::array<uint32_t, 3> block;
   uint32_t dynamicSharedBytes = 0;
+  /// All workgroups are resident at once, and may meet at grid-wide barriers.
+  bool cooperative = false;
   /// The explicit arguments, at their offsets. The emulator adds the implicit
   /// ones.
   std::string_view arguments;
