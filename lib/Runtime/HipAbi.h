@@ -32,7 +32,8 @@ struct PropertiesR0000 {
   size_t maxSharedMemoryPerMultiProcessor;
   int isMultiGpuBoard, canMapHostMemory, gcnArch;
   std::array<char, 256> gcnArchName;
-  std::array<int, 10> cooperationAndTextures;
+  int integrated, cooperativeLaunch;
+  std::array<int, 8> cooperationAndTextures;
   std::array<void *, 2> hdpRegisters;
   size_t memPitch, textureAlignment, texturePitchAlignment;
   std::array<int, 9> boardFlags;
@@ -43,7 +44,8 @@ struct PropertiesR0000 {
 /// What hipGetDevicePropertiesR0600 fills, which HIP 6 and later call instead.
 struct PropertiesR0600 {
   std::array<char, 256> name;
-  std::array<char, 28> identifiers;
+  std::array<char, 16> uuid;
+  std::array<char, 12> windowsIdentifiers;
   size_t totalGlobalMem, sharedMemPerBlock;
   int regsPerBlock, warpSize;
   size_t memPitch;
@@ -63,13 +65,16 @@ struct PropertiesR0600 {
   std::array<int, 3> priorityAndCacheFlags;
   size_t sharedMemPerMultiprocessor;
   int regsPerMultiprocessor, managedMemory;
-  std::array<int, 10> boardFlags;
+  std::array<int, 8> boardFlags;
+  int cooperativeLaunch, cooperativeMultiDeviceLaunch;
   size_t sharedMemPerBlockOptin;
   std::array<int, 2> pagingFlags;
   int maxBlocksPerMultiProcessor, accessPolicyMaxWindowSize;
   size_t reservedSharedMemPerBlock;
   int hostRegisterSupported;
-  std::array<int, 107> laterFlagsAndReserve;
+  std::array<int, 3> sharingFlags;
+  int memoryPoolsSupported;
+  std::array<int, 103> laterFlagsAndReserve;
   std::array<char, 256> gcnArchName;
   size_t maxSharedMemoryPerMultiProcessor;
   int clockInstructionRate;

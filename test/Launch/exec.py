@@ -148,7 +148,7 @@ def the_common_calls():
         }
         assert done["queries"].stdout == f"emu:{chip} {chip} {figures}\n"
         assert "hipMemcpy: 16 bytes at offset 4 do not fit" in done["memory"].stderr
-        assert "hipGraphCreate is not supported" in done["faults"].stderr
+        assert "hipDestroyTextureObject is not supported" in done["faults"].stderr
         assert "lane 4" in done["faults"].stderr
 
 

@@ -1,12 +1,14 @@
 // Questions about the one device.
 
-#include "StandIn.h"
+#include "Capture.h"
 
 #include "Runtime/HipAbi.h"
 
 #include <unistd.h>
 
 namespace kiln::hip {
+
+constexpr const char *busId = "0000:00:00.0";
 
 uint64_t memoryBytes() {
   return uint64_t(::sysconf(_SC_PHYS_PAGES)) * ::getpagesize();
@@ -42,7 +44,7 @@ static Properties describeDevice() {
   all.clockRate = all.memoryClockRate = all.clockInstructionRate = gigahertz;
   all.memoryBusWidth = 64;
   all.l2CacheSize = 4 << 20;
-  all.canMapHostMemory = all.managedMemory = 1;
+  all.canMapHostMemory = all.managedMemory = all.cooperativeLaunch = 1;
   return all;
 }
 
@@ -54,6 +56,8 @@ static PropertiesR0600 currentProperties() {
   all.maxBlocksPerMultiProcessor =
       all.maxThreadsPerMultiProcessor / all.maxThreadsPerBlock;
   all.unifiedAddressing = all.hostRegisterSupported = 1;
+  all.memoryPoolsSupported = 1;
+  device()->name.copy(all.uuid.data(), all.uuid.size());
   return all;
 }
 
@@ -74,13 +78,22 @@ HIP_CALL Code hipGetDeviceProperties(PropertiesR0000 *all, int ordinal) {
 }
 HIP_ALIAS(hipGetDevicePropertiesR0000, hipGetDeviceProperties);
 
+HIP_CALL Code hipDeviceGetUuid(std::array<char, 16> *uuid, int ordinal) {
+  return answerFor(ordinal, uuid, currentProperties().uuid);
+}
+
 HIP_CALL Code hipDeviceGetAttribute(int *value, int attribute, int ordinal) {
   PropertiesR0600 all = currentProperties();
+  constexpr int dieCount = 1;
+  int registersPerThread =
+      gpu().target.amd->family.accumulators == Accumulators::SharedFile ? 512
+                                                                        : 256;
   // By their number in hipDeviceAttribute_t. The others are about features that
   // the device lacks.
   const std::map<int, uint64_t> values = {
       {3, all.canMapHostMemory},
       {5, all.clockRate},
+      {10, all.cooperativeLaunch},
       {19, all.l2CacheSize},
       {23, all.major},
       {24, all.managedMemory},
@@ -110,14 +123,17 @@ HIP_CALL Code hipDeviceGetAttribute(int *value, int attribute, int ordinal) {
       {84, all.totalGlobalMem},
       {85, all.unifiedAddressing},
       {87, all.warpSize},
+      {88, all.memoryPoolsSupported},
       {90, all.hostRegisterSupported},
       {10000, all.clockInstructionRate},
       {10002, all.maxSharedMemoryPerMultiProcessor},
       {10015, all.multiProcessorCount},
       {10017, all.clockInstructionRate},
+      {10018, dieCount},
+      {10019, registersPerThread},
   };
   if (attribute < 0 || (attribute > 91 && attribute < 10000) ||
-      attribute > 10017)
+      attribute > 10020)
     return finish(__func__, InvalidValue,
                   fail("the attribute {0} is not known", attribute));
   auto found = values.find(attribute);
@@ -135,7 +151,7 @@ HIP_CALL Code hipRuntimeGetVersion(int *number) {
   const void *caller = __builtin_return_address(0);
   if (isLinkedTo(caller, 5))
     return answer(number, version(5, 2));
-  return answer(number, isLinkedTo(caller, 7) ? version(7, 0) : version(6, 3));
+  return answer(number, isLinkedTo(caller, 6) ? version(6, 3) : version(7, 1));
 }
 HIP_ALIAS(hipDriverGetVersion, hipRuntimeGetVersion);
 
@@ -155,7 +171,16 @@ HIP_CALL Code hipDeviceGet(int *handle, int ordinal) {
   return answerFor(ordinal, handle, 0);
 }
 
-HIP_CALL Code hipDeviceSynchronize() { return pendingFault(); }
+HIP_CALL Code hipSetValidDevices(const int *ordinals, int count) {
+  if (count < 0 || count > 1 || (count && !ordinals))
+    return finish(InvalidValue);
+  return hipSetDevice(count ? *ordinals : 0);
+}
+
+HIP_CALL Code hipDeviceSynchronize() {
+  Code code = refuseDuringAnyCapture(__func__, StreamCaptureUnsupported);
+  return code ? code : pendingFault();
+}
 HIP_ALIAS(hipCtxSynchronize, hipDeviceSynchronize);
 
 HIP_CALL Code hipDeviceReset() {
@@ -178,7 +203,14 @@ HIP_CALL Code hipDeviceGetName(char *name, int size, int ordinal) {
 }
 
 HIP_CALL Code hipDeviceGetPCIBusId(char *id, int size, int ordinal) {
-  return answerText(id, size, ordinal, "0000:00:00.0");
+  return answerText(id, size, ordinal, busId);
+}
+
+HIP_CALL Code hipDeviceGetByPCIBusId(int *ordinal, const char *id) {
+  // The number of the function, after the dot, is optional.
+  auto slot = [](llvm::StringRef whole) { return whole.split('.').first; };
+  return id && slot(id) == slot(busId) ? answer(ordinal, 0)
+                                       : finish(InvalidValue);
 }
 
 HIP_CALL Code hipDeviceTotalMem(size_t *bytes, int ordinal) {
@@ -195,6 +227,10 @@ HIP_CALL Code hipDeviceCanAccessPeer(int *can, int ordinal, int peer) {
   return answerFor(ordinal | peer, can, 0);
 }
 
+/// A device is not its own peer.
+HIP_CALL Code hipDeviceEnablePeerAccess() { return finish(InvalidDevice); }
+HIP_ALIAS(hipDeviceDisablePeerAccess, hipDeviceEnablePeerAccess);
+
 HIP_CALL Code hipDeviceGetStreamPriorityRange(int *least, int *greatest) {
   if (least)
     *least = 1;
@@ -202,21 +238,6 @@ HIP_CALL Code hipDeviceGetStreamPriorityRange(int *least, int *greatest) {
     *greatest = -1;
   return finish(Success);
 }
-
-static std::atomic<unsigned> deviceFlags = 0;
-
-HIP_CALL Code hipSetDeviceFlags(unsigned flags) {
-  deviceFlags = flags;
-  return finish(Success);
-}
-
-HIP_CALL Code hipGetDeviceFlags(unsigned *flags) {
-  return answer(flags, deviceFlags);
-}
-
-// Hints, which AMD's GPUs have no use for either.
-HIP_CALL Code hipDeviceSetCacheConfig() { return finish(Success); }
-HIP_CALL Code hipDeviceSetSharedMemConfig() { return finish(Success); }
 
 /// The device has one context, whose handle is the device's address.
 HIP_CALL Code hipCtxGetCurrent(void **context) {

@@ -1,6 +1,7 @@
-// Launching kernels, and asking about them.
+// Launching kernels.
 
-#include "StandIn.h"
+#include "PerThread.h"
+#include "Work.h"
 
 #include "Runtime/HipAbi.h"
 #include "Support/Text.h"
@@ -14,13 +15,21 @@ struct Configuration {
   Stream *stream;
 };
 
-/// hipFuncAttributes.
-struct FunctionAttributes {
-  int binaryVersion, cacheModeCA;
-  size_t constSizeBytes, localSizeBytes;
-  int maxDynamicSharedSizeBytes, maxThreadsPerBlock, numRegs;
-  int preferredShmemCarveout, ptxVersion;
-  size_t sharedSizeBytes;
+/// hipLaunchAttribute.
+struct LaunchAttribute {
+  enum Id : int { Cooperative = 2, ClusterSize = 4 };
+  int id;
+  alignas(8) std::array<unsigned, 16> value;
+};
+
+/// hipLaunchConfig_t, and HIP_LAUNCH_CONFIG with `unsigned` for `Size`.
+template <typename Size>
+struct ExtendedConfiguration {
+  Dim3 grid, block;
+  Size sharedBytes;
+  Stream *stream;
+  const LaunchAttribute *attributes;
+  unsigned attributeCount;
 };
 
 } // namespace
@@ -29,11 +38,6 @@ struct FunctionAttributes {
 /// launch from destructors, after those of thread-local objects have run.
 static thread_local std::array<Configuration, 32> configurations;
 static thread_local size_t depth = 0;
-
-static uint64_t dynamicSharedLimit(const Kernel &kernel) {
-  uint64_t all = gpu().target.amd->family.ldsPerComputeUnit;
-  return all - std::min(all, kernel.facts.report.sharedBytes.value_or(0));
-}
 
 static llvm::Expected<std::string> pack(const Kernel &kernel, void **arguments,
                                         void **extra) {
@@ -54,37 +58,105 @@ static llvm::Expected<std::string> pack(const Kernel &kernel, void **arguments,
       .str();
 }
 
-static Code launch(const char *call, const Kernel &kernel,
-                   const Configuration &launch, void **arguments,
-                   void **extra) {
-  if (Code earlier = pendingFault())
-    return earlier;
-  if (!isValid(launch.stream))
+Code checkCooperative(const char *call, const Launch &launch) {
+  KernelRef kernel = launch.kernel.lock();
+  if (!kernel)
     return finish(InvalidHandle);
-  if (launch.sharedBytes > dynamicSharedLimit(kernel))
-    return finish(call, InvalidValue,
-                  fail("{0} has room for {1} of dynamic shared memory, not {2}",
-                       kernel.shownName(),
-                       countOf(dynamicSharedLimit(kernel), "byte"),
-                       launch.sharedBytes));
-  LaunchShape shape{{launch.grid.x, launch.grid.y, launch.grid.z},
-                    {launch.block.x, launch.block.y, launch.block.z},
-                    static_cast<uint32_t>(launch.sharedBytes)};
-  if (Code code = finish(call, InvalidConfiguration, kernel.checkShape(shape)))
-    return code;
-  std::string packed;
-  if (Code code = finish(call, InvalidValue,
-                         pack(kernel, arguments, extra).moveInto(packed)))
-    return code;
-  return poison(nullptr, LaunchFailure,
-                kernel.module->launch(kernel, shape, packed));
+  const auto &[x, y, z] = launch.shape.grid;
+  const Extent &block = launch.shape.block;
+  uint64_t wanted = llvm::SaturatingMultiply<uint64_t>(uint64_t(x) * y, z);
+  uint64_t room =
+      processorCount * activeBlocks(*kernel, block[0] * block[1] * block[2],
+                                    launch.shape.dynamicSharedBytes);
+  if (wanted <= room)
+    return Success;
+  return refuse(call, CooperativeLaunchTooLarge,
+                "the device holds {0} of {1} at once, not {2}",
+                countOf(room, "workgroup"), kernel->shownName(), wanted);
 }
 
-static Code timed(Event *start, Event *stop, llvm::function_ref<Code()> work) {
-  Code code = start ? hipEventRecord(start, nullptr) : Success;
+Checked launchOf(const char *call, const LaunchParameters *parameters,
+                 bool isCooperative) {
+  if (!parameters)
+    return finish(InvalidValue);
+  const auto &[block, extra, function, grid, arguments, sharedBytes] =
+      *parameters;
+  KernelRef kernel = findFunction(function);
+  if (Code code = kernel ? pendingFault() : findKernel(call, function, kernel))
+    return code;
+  if (sharedBytes > dynamicSharedLimit(*kernel))
+    return refuse(call,
+                  isCooperative ? CooperativeLaunchTooLarge : InvalidValue,
+                  "{0} has room for {1} of dynamic shared memory, not {2}",
+                  kernel->shownName(),
+                  countOf(dynamicSharedLimit(*kernel), "byte"), sharedBytes);
+  Launch launch{function,
+                kernel,
+                {.grid = {grid.x, grid.y, grid.z},
+                 .block = {block.x, block.y, block.z},
+                 .dynamicSharedBytes = sharedBytes,
+                 .cooperative = isCooperative}};
+  Code code =
+      finish(call, InvalidConfiguration, kernel->checkShape(launch.shape));
+  if (!code && isCooperative)
+    code = checkCooperative(call, launch);
+  if (!code)
+    code = finish(call, InvalidValue,
+                  pack(*kernel, arguments, extra).moveInto(launch.arguments));
+  return code ? Checked(code) : std::move(launch);
+}
+
+Code perform(const char *call, const Launch &launch) {
+  KernelRef kernel = launch.kernel.lock();
+  if (!kernel)
+    return refuse(call, InvalidHandle, "the kernel has been unloaded");
+  return poison(
+      nullptr, LaunchFailure,
+      kernel->module->launch(*kernel, launch.shape, launch.arguments));
+}
+
+static Code launch(const char *call, const void *function,
+                   const Configuration &configuration, void **arguments,
+                   void **extra = nullptr, bool isCooperative = false) {
+  const auto &[grid, block, sharedBytes, stream] = configuration;
+  LaunchParameters parameters = {
+      block, extra,     function,
+      grid,  arguments, unsigned(std::min<size_t>(sharedBytes, UINT32_MAX))};
+  return submit(call, stream, launchOf(call, &parameters, isCooperative));
+}
+
+template <typename Size>
+static Code launchExtended(const char *call, const void *function,
+                           const ExtendedConfiguration<Size> &given,
+                           void **arguments, void **extra) {
+  if (given.attributeCount && !given.attributes)
+    return finish(InvalidValue);
+  bool isCooperative = false;
+  for (const auto &[id, value] :
+       llvm::ArrayRef(given.attributes, given.attributeCount)) {
+    if (id == LaunchAttribute::Cooperative)
+      isCooperative = value[0];
+    else if (id != LaunchAttribute::ClusterSize)
+      return refuse(call, InvalidValue,
+                    "the launch attribute {0} is not supported", id);
+    else if (value[0] != 1 || value[1] != 1 || value[2] != 1)
+      return refuse(call, InvalidConfiguration,
+                    "{0} has no clusters of workgroups", gpu().target.id());
+  }
+  return launch(call, function,
+                {given.grid, given.block, given.sharedBytes, given.stream},
+                arguments, extra, isCooperative);
+}
+
+static Code timed(const char *call, Stream *stream, Event *start, Event *stop,
+                  llvm::function_ref<Code()> work) {
+  auto record = [&](Event *event) {
+    return event ? submit(call, stream, EventRecord{event}) : Success;
+  };
+  Code code = record(start);
   if (code == Success)
     code = work();
-  return code == Success && stop ? hipEventRecord(stop, nullptr) : code;
+  return code ? code : record(stop);
 }
 
 // NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming)
@@ -109,18 +181,28 @@ HIP_CALL Code __hipPopCallConfiguration(Dim3 *grid, Dim3 *block,
 HIP_CALL Code hipLaunchKernel(const void *stub, Dim3 grid, Dim3 block,
                               void **arguments, size_t sharedBytes,
                               Stream *stream) {
-  const Kernel *kernel = nullptr;
-  if (Code code = findKernel(__func__, stub, kernel))
-    return code;
-  return launch(__func__, *kernel, {grid, block, sharedBytes, stream},
-                arguments, nullptr);
+  return launch(__func__, stub, {grid, block, sharedBytes, stream}, arguments);
 }
-HIP_PER_THREAD(hipLaunchKernel);
+HIP_PER_THREAD(hipLaunchKernel)
+
+HIP_CALL Code hipLaunchCooperativeKernel(const void *stub, Dim3 grid,
+                                         Dim3 block, void **arguments,
+                                         unsigned sharedBytes, Stream *stream) {
+  return launch(__func__, stub, {grid, block, sharedBytes, stream}, arguments,
+                nullptr, /*isCooperative=*/true);
+}
+HIP_PER_THREAD(hipLaunchCooperativeKernel)
+
+HIP_CALL Code hipLaunchKernelExC(const ExtendedConfiguration<size_t> *given,
+                                 const void *stub, void **arguments) {
+  return given ? launchExtended(__func__, stub, *given, arguments, nullptr)
+               : finish(InvalidConfiguration);
+}
 
 HIP_CALL Code hipExtLaunchKernel(const void *stub, Dim3 grid, Dim3 block,
                                  void **arguments, size_t sharedBytes,
                                  Stream *stream, Event *start, Event *stop) {
-  return timed(start, stop, [&] {
+  return timed(__func__, stream, start, stop, [&] {
     return hipLaunchKernel(stub, grid, block, arguments, sharedBytes, stream);
   });
 }
@@ -131,12 +213,32 @@ HIP_CALL Code hipModuleLaunchKernel(const Kernel *kernel, uint32_t gridX,
                                     uint32_t blockZ, uint32_t sharedBytes,
                                     Stream *stream, void **arguments,
                                     void **extra) {
-  if (!isLoaded(kernel))
+  if (!findFunction(kernel))
     return finish(InvalidHandle);
   return launch(
-      __func__, *kernel,
+      __func__, kernel,
       {{gridX, gridY, gridZ}, {blockX, blockY, blockZ}, sharedBytes, stream},
       arguments, extra);
+}
+
+HIP_CALL Code hipModuleLaunchCooperativeKernel(
+    const Kernel *kernel, uint32_t x, uint32_t y, uint32_t z, uint32_t width,
+    uint32_t height, uint32_t depth, uint32_t sharedBytes, Stream *stream,
+    void **arguments) {
+  if (!findFunction(kernel))
+    return finish(InvalidHandle);
+  return launch(__func__, kernel,
+                {{x, y, z}, {width, height, depth}, sharedBytes, stream},
+                arguments, nullptr, /*isCooperative=*/true);
+}
+
+HIP_CALL Code hipDrvLaunchKernelEx(const ExtendedConfiguration<unsigned> *given,
+                                   const Kernel *kernel, void **arguments,
+                                   void **extra) {
+  if (!findFunction(kernel))
+    return finish(InvalidHandle);
+  return given ? launchExtended(__func__, kernel, *given, arguments, extra)
+               : finish(InvalidValue);
 }
 
 /// Its grid counts threads.
@@ -152,7 +254,7 @@ HIP_CALL Code hipExtModuleLaunchKernel(const Kernel *kernel, uint32_t x,
   if (x % block.x || y % block.y || z % block.z)
     return finish(__func__, NotSupported,
                   fail("the emulator launches only whole workgroups"));
-  return timed(start, stop, [&] {
+  return timed(__func__, stream, start, stop, [&] {
     return hipModuleLaunchKernel(kernel, x / block.x, y / block.y, z / block.z,
                                  block.x, block.y, block.z, sharedBytes, stream,
                                  arguments, extra);
@@ -164,122 +266,5 @@ HIP_CALL decltype(hipExtModuleLaunchKernel)
         "_Z24hipExtModuleLaunchKernelP18ihipModuleSymbol_tjjjjjjmP12ihipStream_"
         "tPPvS4_P11ihipEvent_tS6_j")
         __attribute__((alias("hipExtModuleLaunchKernel")));
-
-static FunctionAttributes attributesOf(const Kernel &kernel) {
-  const KernelReport &report = kernel.facts.report;
-  return {.localSizeBytes = report.stackBytes.value_or(0),
-          .maxDynamicSharedSizeBytes = int(dynamicSharedLimit(kernel)),
-          .maxThreadsPerBlock = int(report.maxBlockSize.value_or(1024)),
-          .numRegs = int(report.registers.value_or(0)),
-          .sharedSizeBytes = report.sharedBytes.value_or(0)};
-}
-
-HIP_CALL Code hipFuncGetAttributes(FunctionAttributes *attributes,
-                                   const void *stub) {
-  const Kernel *kernel = nullptr;
-  Code code = findKernel(__func__, stub, kernel);
-  return code ? code : answer(attributes, attributesOf(*kernel));
-}
-
-HIP_CALL Code hipFuncGetAttribute(int *value, unsigned which,
-                                  const Kernel *kernel) {
-  if (!isLoaded(kernel))
-    return finish(InvalidHandle);
-  FunctionAttributes all = attributesOf(*kernel);
-  // In the order of hipFunction_attribute.
-  std::array values = {all.maxThreadsPerBlock,
-                       int(all.sharedSizeBytes),
-                       int(all.constSizeBytes),
-                       int(all.localSizeBytes),
-                       all.numRegs,
-                       all.ptxVersion,
-                       all.binaryVersion,
-                       all.cacheModeCA,
-                       all.maxDynamicSharedSizeBytes,
-                       all.preferredShmemCarveout};
-  return which < values.size() ? answer(value, values[which])
-                               : finish(InvalidValue);
-}
-
-// Hints, which AMD's GPUs have no use for either.
-HIP_CALL Code hipFuncSetAttribute() { return finish(Success); }
-HIP_CALL Code hipFuncSetCacheConfig() { return finish(Success); }
-HIP_CALL Code hipFuncSetSharedMemConfig() { return finish(Success); }
-
-static int activeBlocks(const Kernel &kernel, int blockSize,
-                        size_t sharedBytes) {
-  if (!kernel.facts.demand || sharedBytes > dynamicSharedLimit(kernel))
-    return 0;
-  Demand demand = *kernel.facts.demand;
-  demand.blockSize = blockSize;
-  demand.maxBlockSize = attributesOf(kernel).maxThreadsPerBlock;
-  demand.sharedBytes += sharedBytes;
-  return int(computeOccupancy(gpu().target, demand).blocks);
-}
-
-static Code answerActiveBlocks(int *blocks, const Kernel &kernel, int blockSize,
-                               size_t sharedBytes) {
-  return blockSize > 0
-             ? answer(blocks, activeBlocks(kernel, blockSize, sharedBytes))
-             : finish(InvalidValue);
-}
-
-static Code answerBestBlock(int *grid, int *block, const Kernel &kernel,
-                            size_t sharedBytes, int limit) {
-  int largest = attributesOf(kernel).maxThreadsPerBlock;
-  if (limit > 0)
-    largest = std::min(largest, limit);
-  auto blocks = [&](int size) {
-    return activeBlocks(kernel, size, sharedBytes);
-  };
-  int best = largest;
-  int wave = int(kernel.facts.report.waveSize.value_or(64));
-  for (int size = largest / wave * wave; size > 0; size -= wave)
-    if (blocks(size) * size > blocks(best) * best)
-      best = size;
-  Code code = answer(block, best);
-  return code ? code : answer(grid, blocks(best) * processorCount);
-}
-
-HIP_CALL Code hipOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks,
-                                                           const void *stub,
-                                                           int blockSize,
-                                                           size_t sharedBytes) {
-  const Kernel *kernel = nullptr;
-  Code code = findKernel(__func__, stub, kernel);
-  return code ? code
-              : answerActiveBlocks(blocks, *kernel, blockSize, sharedBytes);
-}
-HIP_ALIAS(hipOccupancyMaxActiveBlocksPerMultiprocessorWithFlags,
-          hipOccupancyMaxActiveBlocksPerMultiprocessor);
-
-HIP_CALL Code hipModuleOccupancyMaxActiveBlocksPerMultiprocessor(
-    int *blocks, const Kernel *kernel, int blockSize, size_t sharedBytes) {
-  return isLoaded(kernel)
-             ? answerActiveBlocks(blocks, *kernel, blockSize, sharedBytes)
-             : finish(InvalidHandle);
-}
-HIP_ALIAS(hipModuleOccupancyMaxActiveBlocksPerMultiprocessorWithFlags,
-          hipModuleOccupancyMaxActiveBlocksPerMultiprocessor);
-
-HIP_CALL Code hipOccupancyMaxPotentialBlockSize(int *grid, int *block,
-                                                const void *stub,
-                                                size_t sharedBytes, int limit) {
-  const Kernel *kernel = nullptr;
-  Code code = findKernel(__func__, stub, kernel);
-  return code ? code
-              : answerBestBlock(grid, block, *kernel, sharedBytes, limit);
-}
-
-HIP_CALL Code hipModuleOccupancyMaxPotentialBlockSize(int *grid, int *block,
-                                                      const Kernel *kernel,
-                                                      size_t sharedBytes,
-                                                      int limit) {
-  return isLoaded(kernel)
-             ? answerBestBlock(grid, block, *kernel, sharedBytes, limit)
-             : finish(InvalidHandle);
-}
-HIP_ALIAS(hipModuleOccupancyMaxPotentialBlockSizeWithFlags,
-          hipModuleOccupancyMaxPotentialBlockSize);
 
 } // namespace kiln::hip

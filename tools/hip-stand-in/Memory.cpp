@@ -1,27 +1,11 @@
 // Allocating. Device memory is host memory that the emulator knows of.
 
-#include "StandIn.h"
+#include "Memory.h"
+
+#include "Capture.h"
 
 namespace kiln::hip {
 namespace {
-
-/// hipMemoryType, as HIP 6 numbers it.
-enum class Kind : int { Unregistered, Host, Device, Managed };
-
-struct PointerAttributes {
-  int type, device;
-  void *devicePointer, *hostPointer;
-  int isManaged;
-  unsigned allocationFlags;
-};
-
-struct Block {
-  Kind kind;
-  size_t size;
-  unsigned flags;
-  /// The program's own memory, from hipHostRegister.
-  bool isRegistered = false;
-};
 
 struct Heap {
   ForkSafeMutex mutex;
@@ -30,68 +14,101 @@ struct Heap {
 
 } // namespace
 
-static Code allocate(const char *call, void **pointer, size_t size, Kind kind,
-                     unsigned flags = 0) {
-  if (Code code = answer(pointer, nullptr); code || size == 0)
-    return code;
-  Address address = 0;
-  if (Code code =
-          finish(call, OutOfMemory, gpu().allocate(size).moveInto(address)))
-    return code;
-  auto &heap = state<Heap>();
-  std::scoped_lock lock(heap.mutex);
-  heap.blocks[address] = {kind, size, flags};
-  return answer(pointer, pointerTo(address));
+void Usage::add(uint64_t bytes) {
+  uint64_t now = current += bytes;
+  for (uint64_t seen = highest; seen < now;)
+    highest.compare_exchange_weak(seen, now);
 }
 
-static Code release(const char *call, void *pointer, bool isRegistered) {
-  EmulatedGpu &owner = gpu();
-  Address address = addressOf(pointer);
+static void remember(Block block) {
+  static uint32_t count = 0;
   auto &heap = state<Heap>();
   std::scoped_lock lock(heap.mutex);
-  auto found = heap.blocks.find(address);
+  block.id = ++count;
+  if (block.pool)
+    block.pool->add(block.span.size);
+  heap.blocks[block.span.start] = block;
+}
+
+static llvm::Error giveBack(const Block &block) {
+  if (block.pool)
+    block.pool->current -= block.span.size;
+  return block.isRegistered ? gpu().withdraw(block.span.start)
+                            : gpu().free(block.span.start);
+}
+
+Code allocateBlock(const char *call, void **pointer, Block block) {
+  if (Code code = answer(pointer, nullptr); code || block.span.size == 0)
+    return code;
+  if (Code code =
+          finish(call, OutOfMemory,
+                 gpu().allocate(block.span.size).moveInto(block.span.start)))
+    return code;
+  *pointer = pointerTo(block.span.start);
+  remember(std::move(block));
+  return Success;
+}
+
+static Code allocate(const char *call, void **pointer, size_t size,
+                     MemoryKind kind, unsigned flags = 0) {
+  Code code = refuseIfUnsafeForCapture(call);
+  return code ? code : allocateBlock(call, pointer, {{0, size}, kind, flags});
+}
+
+Code releaseBlock(const char *call, void *pointer, bool isRegistered) {
+  device(); // Opening it takes other locks.
+  if (!isRegistered && releaseGraphMemory(addressOf(pointer)))
+    return finish(Success);
+  auto &heap = state<Heap>();
+  std::scoped_lock lock(heap.mutex);
+  auto found = heap.blocks.find(addressOf(pointer));
   if (found == heap.blocks.end() || found->second.isRegistered != isRegistered)
-    return finish(
-        call, isRegistered ? HostMemoryNotRegistered : InvalidValue,
-        fail("{0} is not the start of {1}", pointer,
-             isRegistered ? "registered memory" : "a live allocation"));
-  heap.blocks.erase(found);
+    return refuse(call, isRegistered ? HostMemoryNotRegistered : InvalidValue,
+                  "{0} is not the start of {1}", pointer,
+                  isRegistered ? "registered memory" : "a live allocation");
   return finish(call, InvalidValue,
-                isRegistered ? owner.withdraw(address) : owner.free(address));
+                giveBack(heap.blocks.extract(found).mapped()));
 }
 
 void freeAllMemory() {
-  EmulatedGpu &owner = gpu();
+  device(); // Opening it takes other locks.
+  releaseAllGraphMemory();
   auto &heap = state<Heap>();
   std::scoped_lock lock(heap.mutex);
-  for (auto [address, block] : std::exchange(heap.blocks, {}))
-    llvm::consumeError(block.isRegistered ? owner.withdraw(address)
-                                          : owner.free(address));
+  for (const auto &[address, block] : std::exchange(heap.blocks, {}))
+    llvm::consumeError(giveBack(block));
 }
 
-static std::optional<Block> blockAt(const void *pointer) {
+std::optional<Block> blockAt(const void *pointer) {
   std::optional<Span> region = gpu().regionAt(addressOf(pointer));
+  if (!region)
+    region = graphMemoryAt(addressOf(pointer));
   if (!region)
     return std::nullopt;
   auto &heap = state<Heap>();
   std::scoped_lock lock(heap.mutex);
   auto found = heap.blocks.find(region->start);
-  return found == heap.blocks.end() ? Block{Kind::Device, region->size, 0}
-                                    : found->second;
+  return found == heap.blocks.end() ? Block{*region} : found->second;
+}
+
+llvm::Error checkOnDevice(Span span) {
+  std::optional<Span> planned = graphMemoryAt(span.start);
+  if (planned && span.size <= planned->start + planned->size - span.start)
+    return llvm::Error::success();
+  return gpu().checkInside(span);
 }
 
 HIP_CALL Code hipMalloc(void **pointer, size_t size) {
-  return allocate(__func__, pointer, size, Kind::Device);
+  return allocate(__func__, pointer, size, MemoryKind::Device);
 }
 HIP_ALIAS(hipExtMallocWithFlags, hipMalloc);
-HIP_ALIAS(hipMallocAsync, hipMalloc);
 
 HIP_CALL Code hipMallocManaged(void **pointer, size_t size, unsigned flags) {
-  return allocate(__func__, pointer, size, Kind::Managed, flags);
+  return allocate(__func__, pointer, size, MemoryKind::Managed, flags);
 }
 
 HIP_CALL Code hipHostMalloc(void **pointer, size_t size, unsigned flags) {
-  return allocate(__func__, pointer, size, Kind::Host, flags);
+  return allocate(__func__, pointer, size, MemoryKind::Host, flags);
 }
 HIP_ALIAS(hipHostAlloc, hipHostMalloc);
 HIP_ALIAS(hipExtHostAlloc, hipHostMalloc);
@@ -111,70 +128,45 @@ HIP_CALL Code hipMallocPitch(void **pointer, size_t *pitch, size_t width,
 }
 HIP_ALIAS(hipMemAllocPitch, hipMallocPitch);
 
-HIP_CALL Code hipFree(void *pointer) {
-  return pointer ? release(__func__, pointer, /*isRegistered=*/false)
-                 : finish(Success);
+HIP_CALL Code hipMalloc3D(PitchedPointer *memory, Extent3D extent) {
+  if (Code code = answer(memory, {nullptr, 0, extent.width, extent.height}))
+    return code;
+  return hipMallocPitch(&memory->pointer, &memory->pitch, extent.width,
+                        llvm::SaturatingMultiply(extent.height, extent.depth));
 }
-HIP_ALIAS(hipFreeAsync, hipFree);
+
+HIP_CALL Code hipFree(void *pointer) {
+  if (Code code = refuseIfUnsafeForCapture(__func__); code || !pointer)
+    return finish(code);
+  return releaseBlock(__func__, pointer, /*isRegistered=*/false);
+}
 HIP_ALIAS(hipHostFree, hipFree);
 HIP_ALIAS(hipFreeHost, hipFree);
 
 HIP_CALL Code hipHostRegister(void *pointer, size_t size, unsigned flags) {
+  if (Code code = refuseIfUnsafeForCapture(__func__))
+    return code;
   if (!pointer || size == 0)
     return finish(InvalidValue);
   if (Code code = finish(__func__, HostMemoryAlreadyRegistered,
                          gpu().share({addressOf(pointer), size})))
     return code;
-  auto &heap = state<Heap>();
-  std::scoped_lock lock(heap.mutex);
-  heap.blocks[addressOf(pointer)] = {Kind::Host, size, flags, true};
+  remember({{addressOf(pointer), size}, MemoryKind::Host, flags, true});
   return finish(Success);
 }
 
 HIP_CALL Code hipHostUnregister(void *pointer) {
-  return release(__func__, pointer, /*isRegistered=*/true);
-}
-
-HIP_CALL Code hipHostGetDevicePointer(void **onDevice, void *pointer) {
-  return blockAt(pointer) ? answer(onDevice, pointer) : finish(InvalidValue);
-}
-
-HIP_CALL Code hipHostGetFlags(unsigned *flags, void *pointer) {
-  std::optional<Block> block = blockAt(pointer);
-  return block ? answer(flags, block->flags) : finish(InvalidValue);
-}
-
-HIP_CALL Code hipPointerGetAttributes(PointerAttributes *attributes,
-                                      void *pointer) {
-  // HIP 5 has 0 for the host and 1 for the device, and no other memory.
-  bool isOld = isLinkedTo(__builtin_return_address(0), 5);
-  std::optional<Block> block = blockAt(pointer);
-  if (!block)
-    return isOld || !pointer ? finish(InvalidValue)
-                             : answer(attributes, {.device = -2});
-  bool onDevice = block->kind == Kind::Device;
-  return answer(attributes, {.type = isOld ? int(onDevice) : int(block->kind),
-                             .devicePointer = pointer,
-                             .hostPointer = onDevice ? nullptr : pointer,
-                             .isManaged = block->kind == Kind::Managed,
-                             .allocationFlags = block->flags});
-}
-
-HIP_CALL Code hipMemGetAddressRange(void **start, size_t *size, void *pointer) {
-  std::optional<Span> region = gpu().regionAt(addressOf(pointer));
-  if (region && start)
-    *start = pointerTo(region->start);
-  if (region && size)
-    *size = region->size;
-  return finish(region ? Success : NotFound);
+  Code code = refuseIfUnsafeForCapture(__func__);
+  return code ? code : releaseBlock(__func__, pointer, /*isRegistered=*/true);
 }
 
 HIP_CALL Code hipMemGetInfo(size_t *available, size_t *total) {
   auto &heap = state<Heap>();
   std::scoped_lock lock(heap.mutex);
   uint64_t left = memoryBytes();
-  for (auto [address, block] : heap.blocks)
-    left -= block.kind == Kind::Host ? 0 : std::min<uint64_t>(left, block.size);
+  for (const auto &[address, block] : heap.blocks)
+    if (block.kind != MemoryKind::Host)
+      left -= std::min(left, block.span.size);
   if (available)
     *available = left;
   if (total)
@@ -185,6 +177,8 @@ HIP_CALL Code hipMemGetInfo(size_t *available, size_t *total) {
 // With one memory, there is nothing to move.
 HIP_CALL Code hipMemPrefetchAsync() { return finish(Success); }
 HIP_CALL Code hipMemAdvise() { return finish(Success); }
+HIP_ALIAS(hipMemPrefetchAsync_v2, hipMemPrefetchAsync);
+HIP_ALIAS(hipMemAdvise_v2, hipMemAdvise);
 HIP_CALL Code hipStreamAttachMemAsync() { return finish(Success); }
 
 } // namespace kiln::hip

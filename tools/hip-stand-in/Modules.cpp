@@ -8,7 +8,8 @@ namespace {
 struct Modules {
   ForkSafeMutex mutex;
   std::map<const Module *, std::shared_ptr<Module>> live;
-  std::map<const Kernel *, const Module *> functions;
+  /// The kernels that the program has a hipFunction_t of.
+  std::map<const void *, std::weak_ptr<const Kernel>> functions;
 };
 
 } // namespace
@@ -20,10 +21,18 @@ static std::shared_ptr<Module> find(const Module *handle) {
   return found == modules.live.end() ? nullptr : found->second;
 }
 
-bool isLoaded(const Kernel *kernel) {
+KernelRef findFunction(const void *handle) {
   auto &modules = state<Modules>();
   std::scoped_lock lock(modules.mutex);
-  return modules.functions.contains(kernel);
+  auto found = modules.functions.find(handle);
+  return found == modules.functions.end() ? nullptr : found->second.lock();
+}
+
+static Code answerFunction(const Kernel **function, const KernelRef &kernel) {
+  auto &modules = state<Modules>();
+  std::scoped_lock lock(modules.mutex);
+  modules.functions[kernel.get()] = kernel;
+  return answer(function, kernel.get());
 }
 
 static Code load(const char *call, Module **handle, Input input) {
@@ -57,17 +66,17 @@ HIP_CALL Code hipModuleLoadData(Module **handle, const void *image) {
   return load(__func__, handle, {"module", Blob(bytes.str())});
 }
 
-/// HIP ignores the options that follow, too.
-HIP_CALL Code hipModuleLoadDataEx(Module **handle, const void *image) {
-  return hipModuleLoadData(handle, image);
-}
+HIP_ALIAS(hipModuleLoadFatBinary, hipModuleLoadData);
+// HIP ignores the options that follow, too.
+HIP_ALIAS(hipModuleLoadDataEx, hipModuleLoadData);
 
 HIP_CALL Code hipModuleUnload(Module *handle) {
   auto &modules = state<Modules>();
   std::scoped_lock lock(modules.mutex);
+  bool wasLoaded = modules.live.erase(handle);
   std::erase_if(modules.functions,
-                [&](const auto &entry) { return entry.second == handle; });
-  return finish(modules.live.erase(handle) ? Success : NotFound);
+                [](const auto &entry) { return entry.second.expired(); });
+  return finish(wasLoaded ? Success : NotFound);
 }
 
 HIP_CALL Code hipModuleGetFunction(const Kernel **function, Module *handle,
@@ -79,10 +88,18 @@ HIP_CALL Code hipModuleGetFunction(const Kernel **function, Module *handle,
   if (Code code = finish(__func__, NotFound,
                          module->findAsDriverDoes(name).moveInto(kernel)))
     return code;
-  auto &modules = state<Modules>();
-  std::scoped_lock lock(modules.mutex);
-  modules.functions[kernel] = handle;
-  return answer(function, kernel);
+  return answerFunction(function, {module, kernel});
+}
+
+HIP_CALL Code hipGetFuncBySymbol(const Kernel **function, const void *stub) {
+  KernelRef kernel;
+  Code code = findKernel(__func__, stub, kernel);
+  return code ? code : answerFunction(function, kernel);
+}
+
+HIP_CALL Code hipModuleGetFunctionCount(unsigned *count, Module *handle) {
+  std::shared_ptr<Module> module = find(handle);
+  return module ? answer(count, module->kernels.size()) : finish(InvalidHandle);
 }
 
 HIP_CALL Code hipModuleGetGlobal(void **pointer, size_t *size, Module *handle,
@@ -97,5 +114,12 @@ HIP_CALL Code hipModuleGetGlobal(void **pointer, size_t *size, Module *handle,
     *size = span->size;
   return finish(span ? Success : NotFound);
 }
+
+// A library is a module for every device, and there is only one.
+HIP_ALIAS(hipLibraryLoadFromFile, hipModuleLoad);
+HIP_ALIAS(hipLibraryLoadData, hipModuleLoadData);
+HIP_ALIAS(hipLibraryUnload, hipModuleUnload);
+HIP_ALIAS(hipLibraryGetKernel, hipModuleGetFunction);
+HIP_ALIAS(hipLibraryGetKernelCount, hipModuleGetFunctionCount);
 
 } // namespace kiln::hip

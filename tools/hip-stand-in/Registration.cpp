@@ -117,14 +117,14 @@ static Code withSymbol(const char *call, const void *host, Code unknown,
   return finish(call, unknown, use(found->second));
 }
 
-Code findKernel(const char *call, const void *stub, const Kernel *&kernel) {
+Code findKernel(const char *call, const void *stub, KernelRef &kernel) {
   return withSymbol(
       call, stub, InvalidDeviceFunction, [&](Symbol &symbol) -> llvm::Error {
         if (!symbol.kernel) {
           KILN_ASSIGN(symbol.kernel,
                       symbol.binary->module->findAsDriverDoes(symbol.name));
         }
-        kernel = symbol.kernel;
+        kernel = {symbol.binary->module, symbol.kernel};
         return llvm::Error::success();
       });
 }

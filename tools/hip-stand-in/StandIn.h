@@ -1,5 +1,5 @@
 // A HIP runtime with one device, the emulator. Every call has done its work
-// when it returns, so streams and events only have to exist.
+// when it returns, unless its stream is being captured into a graph.
 #pragma once
 
 #include "Runtime/EmulatedGpu.h"
@@ -8,16 +8,10 @@
 
 /// Defines a call of HIP's.
 #define HIP_CALL extern "C" __attribute__((visibility("default")))
-/// For a call that only adds arguments which make no difference here, such as a
-/// stream. The calling convention lets a function ignore its last arguments.
+/// For a call that only adds arguments which make no difference here, such as
+/// flags. The calling convention lets a function ignore its last arguments.
 #define HIP_ALIAS(name, call)                                                  \
   HIP_CALL decltype(call)(name) __attribute__((alias(#call)))
-/// The spelling that -fgpu-default-stream=per-thread gives a call.
-#define HIP_PER_THREAD(call) HIP_ALIAS(call##_spt, call)
-#define HIP_ASYNC_AND_PER_THREAD(call)                                         \
-  HIP_PER_THREAD(call);                                                        \
-  HIP_ALIAS(call##Async, call);                                                \
-  HIP_ALIAS(call##Async_spt, call)
 
 namespace kiln::hip {
 
@@ -32,11 +26,19 @@ struct Dim3 {
 };
 struct Stream;
 struct Event;
+/// Keeps the kernel's module alive.
+using KernelRef = std::shared_ptr<const Kernel>;
 
 /// Notes a call's outcome for hipGetLastError, and returns it.
 Code finish(Code code);
 /// The same, after saying on standard error why `call` failed.
 Code finish(const char *call, Code code, llvm::Error reason);
+/// The same, for a failure whose reason is formatted here.
+template <typename... Values>
+Code refuse(const char *call, Code code, const char *format,
+            const Values &...values) {
+  return finish(call, code, fail(format, values...));
+}
 /// Success, or the fault that an earlier launch ended in.
 Code pendingFault();
 /// Like a GPU, the device is of no use from now until a reset.
@@ -64,11 +66,21 @@ void freeAllMemory();
 /// and unknown ones give `InvalidSymbol`.
 Code findSymbol(const char *call, const void *symbol, Span &span);
 /// The kernel that a host stub launches.
-Code findKernel(const char *call, const void *stub, const Kernel *&kernel);
-/// Whether hipModuleGetFunction returned it, from a module that is still there.
-bool isLoaded(const Kernel *kernel);
+Code findKernel(const char *call, const void *stub, KernelRef &kernel);
+/// The kernel of a hipFunction_t. Null unless its module is still loaded.
+KernelRef findFunction(const void *handle);
+/// How many workgroups of the kernel a multiprocessor holds at once.
+int activeBlocks(const Kernel &kernel, int blockSize, size_t sharedBytes);
+uint64_t dynamicSharedLimit(const Kernel &kernel);
+
 bool isValid(const Stream *stream);
-HIP_CALL Code hipEventRecord(Event *event, Stream *stream);
+bool isValid(const Event *event);
+/// Whether it is null or hipStreamLegacy.
+inline bool isLegacy(const Stream *stream) { return addressOf(stream) <= 1; }
+/// hipStreamPerThread.
+inline Stream *perThreadStream() { return static_cast<Stream *>(pointerTo(2)); }
+/// Whether it synchronises with the legacy stream.
+bool isBlocking(const Stream *stream);
 
 /// Whether the code at `caller` was linked against HIP of that major version.
 /// A few calls changed their meaning without changing their name.

@@ -7,17 +7,17 @@
 
 namespace kiln::hip {
 
-static Code refuse(const char *call) {
+static Code refuseCall(const char *call) {
   return finish(nullptr, NotSupported,
                 fail("{0} is not supported on the emulator", call));
 }
 
 #define UNSUPPORTED(call)                                                      \
-  HIP_CALL Code call() { return refuse(#call); }
+  HIP_CALL Code call() { return refuseCall(#call); }
 /// For a call that returns no status, so that it cannot say that it failed.
 #define FATAL(call)                                                            \
   HIP_CALL void call() {                                                       \
-    refuse(#call);                                                             \
+    refuseCall(#call);                                                         \
     endProgram(1);                                                             \
   }
 #include "Unsupported.def"

@@ -1,18 +1,14 @@
 // Uses HIP as its header declares it. The first argument picks a part.
 
+#include "expect.h"
+
 #include <hip/hip_ext.h>
 #include <hip/hip_runtime.h>
 
-#include <cstdio>
 #include <cstring>
 #include <string>
 #include <thread>
 #include <vector>
-
-#define CHECK(condition)                                                       \
-  if (!(condition))                                                            \
-  std::printf("line %d: %s\n", __LINE__, #condition), std::exit(9)
-#define OK(call) CHECK((call) == hipSuccess)
 
 __constant__ int factors[2] = {2, 3};
 __device__ int total;
@@ -131,7 +127,8 @@ static void queries() {
   std::printf("%s %s %d.%d wave%d\n", all.name, all.gcnArchName, all.major,
               all.minor, all.warpSize);
   CHECK(all.arch.hasDoubles && all.arch.has3dGrid && !all.arch.hasFunnelShift);
-  CHECK(all.sharedMemPerBlock == 65536 && !all.cooperativeLaunch);
+  CHECK(all.sharedMemPerBlock == 65536 && all.cooperativeLaunch &&
+        !all.integrated);
   for (auto [attribute, expected] :
        {std::pair{hipDeviceAttributeWarpSize, all.warpSize},
         {hipDeviceAttributeComputeCapabilityMajor, all.major},
@@ -152,6 +149,7 @@ static void queries() {
         {hipDeviceAttributeL2CacheSize, all.l2CacheSize},
         {hipDeviceAttributeTextureAlignment, all.textureAlignment},
         {hipDeviceAttributeCanMapHostMemory, all.canMapHostMemory},
+        {hipDeviceAttributeCooperativeLaunch, 1},
         {hipDeviceAttributeManagedMemory, all.managedMemory}}) {
     int value;
     OK(hipDeviceGetAttribute(&value, attribute, 0));
@@ -202,8 +200,7 @@ static void modules(const char *path) {
 
 static void faults() {
   int *data;
-  hipGraph_t graph;
-  CHECK(hipGraphCreate(&graph, 0) == hipErrorNotSupported);
+  CHECK(hipDestroyTextureObject(nullptr) == hipErrorNotSupported);
   OK(hipMalloc(&data, 16));
   apply<<<1, 512, 2048>>>(data, {});
   CHECK(hipGetLastError() == hipErrorInvalidConfiguration);
