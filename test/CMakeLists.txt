@@ -29,6 +29,10 @@ add_executable(kiln-compare-isa ${sources})
 target_link_libraries(kiln-compare-isa PRIVATE kilnEmulator)
 kiln_link_lean(kiln-compare-isa)
 
+add_executable(kiln-missing-instructions Emulator/Missing/Main.cpp)
+target_link_libraries(kiln-missing-instructions PRIVATE kilnEmulator)
+kiln_link_lean(kiln-missing-instructions)
+
 set(workloads ${CMAKE_CURRENT_BINARY_DIR}/workloads)
 file(GLOB workload_sources ${PROJECT_SOURCE_DIR}/bench/workloads/src/*)
 add_custom_command(OUTPUT ${workloads}/many64.nv.mlir

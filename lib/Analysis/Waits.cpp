@@ -91,7 +91,6 @@ public:
   void advance(const Step &step, State &state, Problems &problems);
 
 private:
-  bool isOrdered(const Instruction &instruction, unsigned counter) const;
   bool conflicts(const Pending &load, const Instruction &user,
                  const Use &use) const;
   void checkRegisters(const Step &step, State &state, Problems &problems);
@@ -110,15 +109,6 @@ private:
 };
 
 } // namespace
-
-bool WaitCheck::isOrdered(const Instruction &instruction,
-                          unsigned counter) const {
-  // Where a flat instruction is out of order, it is so in both counters.
-  unsigned decisive = instruction.unit == isa::Unit::Flat
-                          ? chip.counterOf(isa::FlatSharedAccess)
-                          : counter;
-  return !(chip.counters[decisive].unordered & instruction.events);
-}
 
 /// The registers that `use` of `instruction` is about.
 static isa::Registers narrowed(const Instruction &instruction, const Use &use) {
@@ -316,7 +306,7 @@ void WaitCheck::issue(const Step &step, State &state) const {
                     {},
                     Pending::WritesRegisters,
                     uint8_t(index),
-                    isOrdered(instruction, index)};
+                    chip.isOrdered(instruction.events, index)};
     bool overflows = false;
     for (Pending &earlier : state.pending)
       if (earlier.counter == index && earlier.isOrdered && started.isOrdered)

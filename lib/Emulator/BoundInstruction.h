@@ -26,8 +26,15 @@ struct BoundInstruction {
   llvm::SmallVector<RegisterUse, 4> uses;
   /// One past the highest vector register that it names.
   unsigned vectorRegisters = 0;
+  /// As bits: the counters in which its work ends in its turn. What overtakes
+  /// other work says nothing of that.
+  uint8_t orderedCounters = 0;
   /// Whether it touches lanes that EXEC leaves out.
   bool ignoresExec = false;
+
+  /// Whether it touches only some of the registers that it names, and checks
+  /// those itself.
+  bool choosesRegisters = false;
 
   /// What ran after it: in sequence, and at its latest jump.
   mutable std::atomic<const BoundInstruction *> next = nullptr;

@@ -7,17 +7,10 @@
 
 namespace kiln::emulator {
 
-static std::string featuresOf(const Target &target, const Config &config) {
-  // Without true16, "v1.h" would be decoded as "v129".
-  bool hasTrue16 = isa::ChipTables(target, "").has("true16");
-  return text("+wavefrontsize{0}{1}", config.waveSize,
-              hasTrue16 ? ",+real-true16" : "");
-}
-
 Code::Code(const Target &target, const Config &config,
            std::vector<Segment> segments)
     : config(config), segments(std::move(segments)),
-      tables(target, featuresOf(target, config)), decoder(tables) {}
+      tables(target, config.features(target)), decoder(tables) {}
 
 void Code::decode(llvm::ArrayRef<uint8_t> bytes,
                   BoundInstruction &instruction) {

@@ -23,6 +23,8 @@ struct Config {
   /// 8-bit floats are those of the OCP standard, not the "FNUZ" ones.
   bool standardFloat8 = false;
 
+  /// For LLVM's decoder.
+  std::string features(const Target &target) const;
   const isa::Dialect &dialect() const { return chip->dialect; }
   auto operator<=>(const Config &) const = default;
 };

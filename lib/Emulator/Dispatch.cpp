@@ -48,8 +48,6 @@ llvm::Error Dispatch::measure() {
                 scratchBytes, maxScratchBytes);
   if (kernel.usesDynamicStack)
     scratchBytes += dynamicStackBytes;
-  if (descriptor.compute_pgm_rsrc1 & COMPUTE_PGM_RSRC1_GFX9_PLUS_FP16_OVFL)
-    return fail("the mode .amdhsa_fp16_overflow is not emulated");
   return llvm::Error::success();
 }
 

@@ -43,8 +43,12 @@ void Dispatch::setUserRegisters(Wave &wave) const {
     std::memcpy(next, &arguments[4 * first], 4 * (end - first));
 }
 
-static U32 initialMode(U32 rsrc1) {
+static U32 initialMode(U32 rsrc1, const isa::Dialect &dialect) {
   U32 value = rsrc1 >> COMPUTE_PGM_RSRC1_FLOAT_ROUND_MODE_32_SHIFT & 0xff;
+  if (rsrc1 & COMPUTE_PGM_RSRC1_GFX9_PLUS_FP16_OVFL)
+    value |= mode::halfOverflow;
+  if (!dialect.hasIeeeMode)
+    return value;
   if (rsrc1 & COMPUTE_PGM_RSRC1_GFX6_GFX11_ENABLE_DX10_CLAMP)
     value |= mode::dx10Clamp;
   if (rsrc1 & COMPUTE_PGM_RSRC1_GFX6_GFX11_ENABLE_IEEE_MODE)
@@ -52,12 +56,25 @@ static U32 initialMode(U32 rsrc1) {
   return value;
 }
 
+/// "Compute Shader (CS)" in the RDNA 4 manual.
+static void setTrapRegisters(Wave &wave, U32 rsrc2,
+                             const std::array<U32, 3> &group, unsigned index) {
+  U32 *ttmp = &wave.scalars[sgpr::firstTrapTemporary];
+  bool hasZ = rsrc2 & COMPUTE_PGM_RSRC2_ENABLE_SGPR_WORKGROUP_ID_Z;
+  bool hasY = hasZ || rsrc2 & COMPUTE_PGM_RSRC2_ENABLE_SGPR_WORKGROUP_ID_Y;
+  if (hasY)
+    ttmp[7] = (hasZ ? group[2] << 16 : 0) | U16(group[1]);
+  ttmp[8] = U32(hasY) << 30 | index << 25;
+  ttmp[9] = group[0];
+}
+
 void Dispatch::start(Wave &wave, const std::array<U32, 3> &group,
                      unsigned index) const {
   wave.state = Wave::Running;
   wave.instruction = entry;
   wave.laneCount = kernel.config.waveSize;
-  wave.mode = initialMode(kernel.descriptor.compute_pgm_rsrc1);
+  const isa::Dialect &dialect = kernel.config.dialect();
+  wave.mode = initialMode(kernel.descriptor.compute_pgm_rsrc1, dialect);
   wave.loadAddress = object.loadAddress();
   wave.global = &global;
   wave.pending.reset(kernel.config);
@@ -72,12 +89,15 @@ void Dispatch::start(Wave &wave, const std::array<U32, 3> &group,
   U32 rsrc2 = kernel.descriptor.compute_pgm_rsrc2;
   U32 *next = &wave.scalars[AMDHSA_BITS_GET(
       rsrc2, COMPUTE_PGM_RSRC2_GFX6_GFX120_USER_SGPR_COUNT)];
-  for (unsigned axis = 0; axis < 3; ++axis)
-    if (rsrc2 & COMPUTE_PGM_RSRC2_ENABLE_SGPR_WORKGROUP_ID_X << axis)
-      *next++ = group[axis];
+  if (dialect.hasIdsInTrapRegisters)
+    setTrapRegisters(wave, rsrc2, group, index);
+  else
+    for (unsigned axis = 0; axis < 3; ++axis)
+      if (rsrc2 & COMPUTE_PGM_RSRC2_ENABLE_SGPR_WORKGROUP_ID_X << axis)
+        *next++ = group[axis];
   if (rsrc2 & COMPUTE_PGM_RSRC2_ENABLE_SGPR_WORKGROUP_INFO)
     *next++ = U32(index == 0) << 31 | wavesPerGroup |
-              (kernel.config.dialect().numbersWaves ? index << 20 : 0);
+              (dialect.numbersWaves ? index << 20 : 0);
   // The wave's offset into scratch: each has a base of its own instead.
   if (rsrc2 & COMPUTE_PGM_RSRC2_ENABLE_PRIVATE_SEGMENT &&
       !kernel.config.architectedScratch)

@@ -17,9 +17,33 @@ using I32 = int32_t;
 using U64 = uint64_t;
 using I64 = int64_t;
 
-double halfToDouble(U16 bits);
+// These two have no branches, so that loops over lanes vectorise.
+inline double halfToDouble(U16 bits) {
+  U64 size = bits & 0x7fff;
+  U64 normal =
+      (size << 42) + (U64(size < 0x7c00 ? 1023 - 15 : 2047 - 31) << 52);
+  auto denormal = std::bit_cast<U64>(double(I32(size)) * 0x1p-24);
+  return std::bit_cast<double>(U64(bits >> 15) << 63 |
+                               (size < 0x400 ? denormal : normal));
+}
+
 /// Rounds as the host is set to.
-U16 doubleToHalf(double value);
+inline U16 doubleToHalf(double value) {
+  auto bits = std::bit_cast<U64>(value);
+  // The sum has a half's precision, so the host does the rounding.
+  I32 exponent = std::clamp(I32(bits >> 52 & 2047), 1023 - 14, 1023 + 16);
+  double large =
+      std::copysign(std::bit_cast<double>(U64(exponent + 42) << 52), value);
+  double rounded = (value + large) - large;
+  // Overflow gives infinity or the largest number, as it does for a float.
+  auto size = std::bit_cast<U32>(float(rounded * 0x1p112)) & 0x7fffffff;
+  constexpr U32 smallest = (127 + 112 - 14) << 23;
+  // Next to this number, a denormal's bits are the low ones of a float.
+  auto denormal = std::bit_cast<U32>(std::bit_cast<float>(size) + 0x1p111F);
+  U32 code = size < smallest ? denormal & 1023 : (size >> 13) - (224 << 10);
+  return (bits >> 48 & 0x8000) | code;
+}
+
 inline float bfloatToFloat(U16 bits) {
   return std::bit_cast<float>(U32(bits) << 16);
 }
@@ -30,13 +54,6 @@ inline U16 floatToBfloat(float value) {
   return std::isnan(value) ? bits >> 16 | 0x40
                            : (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
 }
-
-enum class Float8 : uint8_t { E4M3Fnuz, E5M2Fnuz, E4M3, E5M2 };
-constexpr Float8 float8Format(bool isBf8, bool standard) {
-  return Float8(isBf8 + 2 * standard);
-}
-float float8ToFloat(uint8_t bits, Float8 format);
-uint8_t floatToFloat8(float value, Float8 format);
 
 /// A half-precision number, which is rounded when it is stored. A double has
 /// enough spare bits that rounding twice does no harm.
@@ -58,6 +75,8 @@ struct Setting {
   /// From the opcode's table entry, or its modifiers.
   U32 parameter;
   bool ieee;
+  /// FP16_OVFL.
+  bool clampsOverflow;
 };
 
 /// A result with a carry, or another condition.

@@ -15,13 +15,8 @@ namespace kiln::emulator {
 constexpr unsigned jumpsPerTurn = 1024;
 
 static bool mayExecute(Wave &wave, const BoundInstruction &instruction) {
-  if (instruction.vectorRegisters > wave.vectors.size()) [[unlikely]] {
-    wave.fail(LaunchFinding::Descriptor,
-              text("needs {0} vector registers, but the kernel's descriptor "
-                   "allocates {1}",
-                   instruction.vectorRegisters, wave.vectors.size()));
+  if (!wave.hasVectors(instruction.vectorRegisters)) [[unlikely]]
     return false;
-  }
   return wave.pending.empty() ||
          llvm::all_of(instruction.uses, [&](const RegisterUse &use) {
            return !wave.pending.mayConflict(use.registers) ||

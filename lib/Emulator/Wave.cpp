@@ -1,5 +1,7 @@
 #include "Emulator/Wave.h"
 
+#include "Support/Diagnostic.h"
+
 #include <cstring>
 
 namespace kiln::emulator {
@@ -51,6 +53,21 @@ void Wave::fail(LaunchFinding::Kind kind, std::string message,
   faultKind = kind;
   fault = std::move(message);
   faultLane = lane;
+}
+
+bool Wave::lacksVectors(unsigned count) {
+  fail(LaunchFinding::Descriptor,
+       text("needs {0} vector registers, but the kernel's descriptor "
+            "allocates {1}",
+            count, vectors.size()));
+  return false;
+}
+
+bool Wave::isWholeOrIdle() {
+  if (exec() && exec() != allLanes())
+    fail(LaunchFinding::NotEmulated,
+         "this instruction needs all lanes to be active");
+  return state != Faulted;
 }
 
 bool Wave::checkLoaded(const RegisterUse &use, U64 lanes) {

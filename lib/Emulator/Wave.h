@@ -64,6 +64,23 @@ struct Wave {
     return operand.kind == Operand::Vector ? vectors[operand.index][lane]
                                            : U32(read(operand));
   }
+  /// Up to 32 bits of a lane's registers, counted from those of `index`.
+  U32 bitsAt(unsigned index, unsigned lane, unsigned position,
+             unsigned width) const {
+    const Row *rows = &vectors[index + position / 32];
+    U64 next = position % 32 + width > 32 ? rows[1][lane] : 0;
+    return (next << 32 | rows[0][lane]) >> position % 32 & lowBits(width);
+  }
+  void setBits(unsigned index, unsigned lane, unsigned position, unsigned width,
+               U32 value) {
+    Row *rows = &vectors[index + position / 32];
+    U64 mask = lowBits(width) << position % 32;
+    for (U64 bits = U64(value) << position % 32; mask;
+         mask >>= 32, bits >>= 32) {
+      U32 &word = (*rows++)[lane];
+      word = (word & ~mask) | (bits & mask);
+    }
+  }
   /// To one or two scalar registers.
   void write(const Operand &operand, U64 value) {
     scalars[operand.index] = value;
@@ -80,6 +97,13 @@ struct Wave {
   /// Stops the wave at its instruction. The first fault counts.
   void fail(LaunchFinding::Kind kind, std::string message,
             std::optional<unsigned> lane = std::nullopt);
+  /// Faults, and returns false, if it has fewer than `count` vector registers.
+  bool hasVectors(unsigned count) {
+    return count <= vectors.size() || lacksVectors(count);
+  }
+  bool lacksVectors(unsigned count);
+  /// Faults, and returns false, if only some lanes are active.
+  bool isWholeOrIdle();
   /// Faults, and returns false, if a load may still write what `use` names.
   bool checkLoaded(const RegisterUse &use, U64 lanes);
   bool checkLoaded(const RegisterUse &use) {

@@ -29,10 +29,12 @@ constexpr Counter gfx12Counters[] = {
     {"samplecnt", 63, Sample},   {"bvhcnt", 7, RayIntersection},
     {"expcnt", 7, Exported}};
 
-constexpr Dialect gcn{.permuteSpan = 64, .placeRegisters = {4, 20}};
-static constexpr Dialect rdna(uint8_t releaseMessage) {
+constexpr Dialect gcn{
+    .formatBits = 0xf << 15, .permuteSpan = 64, .placeRegisters = {4, 20}};
+static constexpr Dialect rdna(uint32_t formatBits, uint8_t releaseMessage) {
   return {.keepsOtherHalf = true,
           .choosesRangeCheck = true,
+          .formatBits = formatBits,
           .permuteSpan = 32,
           .numbersWaves = true,
           .placeRegisters = {23, 24},
@@ -40,11 +42,21 @@ static constexpr Dialect rdna(uint8_t releaseMessage) {
           .cyclesRegister = 29,
           .releaseMessage = releaseMessage};
 }
-constexpr Dialect rdna1 = rdna(0), rdna3 = rdna(3);
+constexpr Dialect rdna1 = rdna(0x7f << 12, 0), rdna3 = rdna(0x3f << 12, 3);
+constexpr Dialect rdna4 = [] {
+  Dialect dialect = rdna3;
+  dialect.permuteSpan = 64;
+  dialect.hasLongCycles = true;
+  dialect.hasIeeeMode = false;
+  dialect.hasIdsInTrapRegisters = true;
+  dialect.repeatsFactors = false;
+  return dialect;
+}();
 
 const ChipRules *ChipRules::of(const Target &target) {
   using namespace hazards;
-  constexpr uint8_t inWave64 = MaskRewrite | PartialForwarding;
+  constexpr uint8_t ofGfx11 =
+      MaskRewrite | PartialForwarding | LoadsOwnAllLanes;
   static const ChipRules rows[] = {
       {{"gfx908"}, gfx9Counters, {gfx9, matrices::gfx908}, gcn},
       {{"gfx90a"},
@@ -63,17 +75,13 @@ const ChipRules *ChipRules::of(const Target &target) {
       {{"gfx9"}, gfx9Counters, {gfx9}, gcn},
       {{"gfx101", "gfx10-1-"}, gfx10Counters, {gfx101, permutes}, rdna1},
       {{"gfx103", "gfx10-3-"}, gfx10Counters, {}, rdna1},
-      {{"gfx115"}, gfx11Counters, {permutes, fromGfx11}, rdna3, inWave64},
-      {{"gfx11"},
-       gfx11Counters,
-       {permutes, fromGfx11, gfx110},
-       rdna3,
-       inWave64},
+      {{"gfx115"}, gfx11Counters, {permutes, fromGfx11}, rdna3, ofGfx11},
+      {{"gfx11"}, gfx11Counters, {permutes, fromGfx11, gfx110}, rdna3, ofGfx11},
       {{"gfx120", "gfx12-generic"},
        gfx12Counters,
        {permutes, fromGfx11},
-       rdna3,
-       SgprRewrite | UnorderedWrites}};
+       rdna4,
+       SgprRewrite | UnorderedWrites | LoadsOwnAllLanes}};
   for (const ChipRules &row : rows)
     for (llvm::StringRef prefix : row.chips)
       if (llvm::StringRef(target.chip()).starts_with(prefix))

@@ -34,6 +34,8 @@ struct Dialect {
   bool keepsOtherHalf;
   /// A buffer resource says how its range is checked.
   bool choosesRangeCheck;
+  /// The bits of a buffer resource's last word that give its format.
+  uint32_t formatBits;
   /// The lanes among which `ds_permute` moves data.
   uint8_t permuteSpan;
   /// The SGPR with a workgroup's information holds the wave's number.
@@ -43,6 +45,14 @@ struct Dialect {
   uint8_t scratchRegisters, cyclesRegister;
   /// The message that gives the VGPRs back; 0 if there is none.
   uint8_t releaseMessage;
+  /// The register after `cyclesRegister` holds the high half of the count.
+  bool hasLongCycles = false;
+  /// MODE has the bits IEEE and DX10_CLAMP.
+  bool hasIeeeMode = true;
+  /// A workgroup's ID is in ttmp9 and ttmp7, not after the user's SGPRs.
+  bool hasIdsInTrapRegisters = false;
+  /// WMMA takes a copy of A and of B from each 16 lanes.
+  bool repeatsFactors = true;
 };
 
 /// What neither a counter's row nor a hazard's can say, as bits.
@@ -55,6 +65,9 @@ enum Quirk : uint8_t {
   SgprRewrite = 1 << 2,
   /// Loads can write a register in another order than they finish in.
   UnorderedWrites = 1 << 3,
+  /// Even the other lanes of a register are unsafe to write while it is being
+  /// loaded: Mesa's README-ISA.md.
+  LoadsOwnAllLanes = 1 << 4,
 };
 
 struct ChipRules {
@@ -67,6 +80,14 @@ struct ChipRules {
     while (!(counters[index].events & event))
       ++index;
     return index;
+  }
+  /// Whether an operation with `events` ends in its turn, among those that
+  /// `counter` follows.
+  bool isOrdered(Events events, unsigned counter) const {
+    // Where a flat instruction is out of order, it is so in both counters.
+    if (events & FlatSharedAccess)
+      counter = counterOf(FlatSharedAccess);
+    return !(counters[counter].unordered & events);
   }
   std::vector<const Hazard *> hazardsOf(const Target &target) const;
   Waits waitsOf(const Instruction &instruction) const;

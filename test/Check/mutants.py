@@ -9,7 +9,7 @@ from collections import Counter
 
 import kiln
 from checking import FAMILIES, HASTY, VARIED, assembly_of, findings, sites
-from emulated import CHIPS, Device, Reference
+from emulated import CHIPS, WAIT, Device, Reference
 from kilntest import CORPUS, SOURCE, case
 
 BUILDS = [(chip, "-O3") for chip in FAMILIES]
@@ -71,9 +71,9 @@ def nops_are_found():
 @case
 def waits_whose_lack_the_emulator_catches_are_found():
     reference = Reference(VARIED)
-    for chip in (*CHIPS, "gfx900", "gfx950", "gfx1010", "gfx1151"):
+    for chip in (*CHIPS, "gfx900", "gfx1010", "gfx1151"):
         caught, device = 0, Device(chip)
-        for mutant, _ in mutants(CODE[VARIED][chip, "-O3"], r"\ts_waitcnt ", 5):
+        for mutant, _ in mutants(CODE[VARIED][chip, "-O3"], WAIT, 5):
             found = {one.address for one in findings(mutant) if one.kind == "wait"}
             for fault in reference.differences(device.load(mutant)):
                 assert "before its s_waitcnt" in fault, fault

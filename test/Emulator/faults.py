@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 
 import kiln
-from emulated import CHIPS, Device, assembly, build, fault_of, words
+from emulated import CHIPS, WAIT, Device, assembly, build, fault_of, words
 from kiln import DeviceError
 from kilntest import case, read, run, sections, write
 
@@ -100,7 +100,7 @@ def each_wait_of_a_compiled_kernel_is_missed():
     )
     for chip in CHIPS:
         lines = build(source, chip, "-O3", "-S", output="kernel.s").read_text().splitlines()
-        waits = [n for n, line in enumerate(lines) if line.startswith("\ts_waitcnt ")]
+        waits = [n for n, line in enumerate(lines) if re.match(WAIT, line)]
         assert len(waits) >= 3, lines
         device = Device(chip)
         for wait in [None, *waits]:

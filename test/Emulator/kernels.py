@@ -23,5 +23,7 @@ def other_chips_and_conventions():
         ("gfx950", "-O2", "-mcode-object-version=5", *preload),
         ("gfx1010", "-O2", "-mwavefrontsize64"),
         ("gfx1151", "-O2"),
+        ("gfx1200", "-O2", "-mwavefrontsize64"),
+        ("gfx1201", "-O2", "-Xclang", "-target-feature", "-Xclang", "+real-true16"),
     ]
     REFERENCE.check(SOURCE, builds)

@@ -9,7 +9,9 @@ from pathlib import Path
 import kiln
 from kilntest import SOURCE, run, write
 
-CHIPS = ("gfx90a", "gfx942", "gfx1030", "gfx1100")
+CHIPS = ("gfx90a", "gfx942", "gfx950", "gfx1030", "gfx1100", "gfx1201")
+# A line that waits for loads.
+WAIT = r"\ts_wait(cnt|_loadcnt|_dscnt|_kmcnt|_loadcnt_dscnt) "
 KERNELS = SOURCE / "test/Emulator/Inputs"
 
 

@@ -160,7 +160,7 @@ void Trial::pointIntoMemory(const isa::Registers &registers) {
   U64 address = addressOf(memories().global.data()) + smallest;
   // A raw buffer, whose range is checked in bytes.
   std::array<U32, 4> words = {U32(address), U32(address >> 32), writableBytes,
-                              3U << 28};
+                              3U << 28 | 1U << 17};
   if (operand.count == 1)
     fill(start, isVector, operand.index);
   else if (operand.count == 2 || isResource)

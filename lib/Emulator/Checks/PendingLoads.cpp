@@ -31,7 +31,8 @@ void PendingLoads::expect(const BoundInstruction &load,
     retireOverflow();
   unsigned counter = config->chip->counterOf(event);
   loads.push_back({&load, registers, lanes, uint8_t(counter),
-                   !(counters[counter].unordered & event), issued[counter]});
+                   (load.orderedCounters >> counter & 1) != 0,
+                   issued[counter]});
   KILN_ASSERT(load.decoded.events & event);
   mark(registers, 1);
 }
@@ -69,6 +70,7 @@ PendingLoads::findConflict(const RegisterUse &use, uint64_t lanes,
                            isa::Events events) {
   retireOverflow();
   const Operand &used = use.registers;
+  uint8_t quirks = config->chip->quirks;
   bool isVector = used.kind == Operand::Vector;
   for (const Load &load : loads) {
     const Operand &loaded = load.registers;
@@ -77,17 +79,27 @@ PendingLoads::findConflict(const RegisterUse &use, uint64_t lanes,
     bool overlaps = used.kind == loaded.kind && (used.part & loaded.part) &&
                     first < used.index + used.count &&
                     first < loaded.index + loaded.count;
-    uint64_t shared = isVector ? lanes & load.lanes : 1;
-    bool arrivesLater = use.writes && load.isOrdered && counter.events & events;
+    bool isSameKind = counter.events & events;
+    bool takesAllLanes =
+        use.writes && !isSameKind && quirks & isa::LoadsOwnAllLanes;
+    uint64_t shared = !isVector       ? 1
+                      : takesAllLanes ? lanes
+                                      : lanes & load.lanes;
+    bool arrivesLater =
+        use.writes && load.isOrdered && isSameKind &&
+        !(quirks & isa::UnorderedWrites && counter.events & isa::VectorLoad);
     if (!overlaps || !shared || arrivesLater)
       continue;
+    isa::Waits needed;
+    needed.fill(isa::noWait);
+    needed[load.counter] = countThatCovers(load);
     Conflict conflict{
         text("{0} {1} before its s_waitcnt: `{2}` at {3:x} may still be "
-             "loading it, and needs `s_waitcnt {4}({5})`",
+             "loading it, and needs `{4}`",
              use.writes ? "writes" : "reads",
              registerName(isVector, first, config->firstAccumulator),
              load.instruction->decoded.text, load.instruction->address,
-             counter.name, countThatCovers(load))};
+             config->chip->spell(needed)[0])};
     if (isVector)
       conflict.lane = std::countr_zero(shared);
     return conflict;

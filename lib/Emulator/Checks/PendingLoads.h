@@ -21,12 +21,10 @@ public:
   void reset(const Config &config);
   bool empty() const { return loads.empty(); }
 
-  /// Counts an operation, for the counters that follow `events`.
-  void count(isa::Events events) {
-    // Scalar loads overtake others, so they say nothing of those before them.
-    events &= ~(isa::ScalarAccess | isa::Message);
-    for (auto [counter, total] : llvm::zip(counters, issued))
-      total += (counter.events & events) != 0;
+  /// Counts an operation of `instruction`.
+  void count(const BoundInstruction &instruction) {
+    for (unsigned set = instruction.orderedCounters; set; set &= set - 1)
+      ++issued[std::countr_zero(set)];
   }
   /// The operation counted last writes `lanes` of `registers`, with `event`.
   void expect(const BoundInstruction &load, const Operand &registers,

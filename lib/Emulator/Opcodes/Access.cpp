@@ -22,29 +22,6 @@ bool Access::placeGlobalSlowly(unsigned lane, U64 address) {
   return placeGlobalPart(lane, address, size);
 }
 
-bool Access::placeConsecutive(U64 base, const Row &low, const Row *high) {
-  size_t count = wave.laneCount;
-  U32 step = size;
-  if (wave.exec() != wave.allLanes() ||
-      low[count - 1] - U64(low[0]) != (count - 1) * step)
-    return false;
-  U32 differences = 0;
-  U32 expected = low[0];
-  for (size_t lane = 0; lane < count; ++lane, expected += step)
-    differences |= low[lane] ^ expected;
-  for (size_t lane = 0; high && lane < count; ++lane)
-    differences |= (*high)[lane] ^ (*high)[0];
-  U64 first = base + (low[0] | (high ? U64((*high)[0]) << 32 : 0));
-  const AddressSpace::Range *range =
-      differences ? nullptr : wave.global->find(first);
-  if (!range || !range->holds(first, count * step) ||
-      (kind != Load && !range->writable))
-    return false;
-  pointers[0] = pointerTo(first);
-  isConsecutive = true;
-  return true;
-}
-
 bool Access::placeGlobalPart(unsigned lane, U64 address, unsigned bytes) {
   pointers[lane] = pointerTo(address);
   if (bytes < size) {
@@ -75,13 +52,22 @@ bool Access::placeShared(unsigned lane, U32 address) {
   return true;
 }
 
-bool Access::placeScratch(unsigned lane, U64 base, U32 offset) {
+bool Access::placeShared(const Row &addresses, U32 offset) {
+  if (placeAllShared(addresses, offset))
+    return true;
+  for (unsigned lane : LanesOf(wave.exec()))
+    if (!placeShared(lane, addresses[lane] + offset))
+      return false;
+  return true;
+}
+
+bool Access::placeScratch(unsigned lane, U64 from, U32 offset) {
   U64 perLane = wave.scratch.size() / wave.laneCount;
-  U64 start = base - addressOf(wave.scratch.data());
+  U64 start = from - addressOf(wave.scratch.data());
   if (start > UINT32_MAX || start % (4 * wave.laneCount))
     return outOfBounds(
         lane,
-        text("of scratch from the base {0:x}, which is not this wave's", base));
+        text("of scratch from the base {0:x}, which is not this wave's", from));
   offset += start / wave.laneCount;
   if (U64(offset) + size > perLane)
     return outOfBounds(
@@ -193,65 +179,51 @@ Operand takeStored(Binder &binder, const Layout &layout) {
   return binder.narrow({whole}, whole.with(layout.part));
 }
 
-static void loadNarrow(const Access &access, const Layout &layout,
-                       const Operand &to) {
-  Row &row = access.wave.vectors[to.index];
+Row laneNumbers(U32 factor) {
+  Row row;
+  for (unsigned lane = 0; lane < maxLanes; ++lane)
+    row[lane] = lane * factor;
+  return row;
+}
+
+static void widen(const Layout &layout, const Operand &to, const Row &old,
+                  Row &values, size_t count) {
   unsigned offset = layout.part == isa::High ? 16 : 0;
+  unsigned unused = layout.isSigned ? 32 - 8 * layout.bytes : 0;
   U32 mask = layout.part == isa::Whole ? ~0U : 0xffffU << offset;
   U32 kept = to.part == isa::Whole ? 0 : ~mask;
-  for (unsigned lane : LanesOf(access.wave.exec())) {
-    U32 value = 0;
-    access.read(lane, &value);
-    if (layout.isSigned)
-      value = bitField(I32(value), 0, 8 * layout.bytes);
-    row[lane] = (row[lane] & kept) | (value << offset & mask);
+  for (size_t lane = 0; lane < count; ++lane) {
+    U32 value = I32(values[lane] << unused) >> unused;
+    values[lane] = (old[lane] & kept) | (value << offset & mask);
   }
 }
 
 void load(const Access &access, const Layout &layout, const Operand &to) {
+  Wave &wave = access.wave;
+  Row *rows = &wave.vectors[to.index];
+  if (layout.bytes >= 4 && wave.exec() == wave.allLanes())
+    return access.readRows(rows);
+  std::array<Row, 4> values;
+  access.readRows(values.data());
   if (layout.bytes < 4)
-    return loadNarrow(access, layout, to);
-  Row *rows = &access.wave.vectors[to.index];
-  LanesOf lanes(access.wave.exec());
-  if (layout.bytes == 4 && access.isConsecutive) {
-    std::memcpy(rows->data(), access.pointers[0], 4 * access.wave.laneCount);
-    return;
-  }
-  if (layout.bytes == 4 && !(access.interleaved | access.partial)) {
-    for (unsigned lane : lanes)
-      std::memcpy(&rows[0][lane], access.pointers[lane], 4);
-    return;
-  }
-  for (unsigned lane : lanes) {
-    std::array<U32, 4> values;
-    access.read(lane, values.data());
-    for (unsigned index = 0; index < layout.registers(); ++index)
-      rows[index][lane] = values[index];
-  }
+    widen(layout, to, rows[0], values[0], wave.laneCount);
+  for (unsigned index = 0; index < layout.registers(); ++index)
+    wave.writeRow(to.index + index, values[index], wave.exec());
 }
 
 void store(const Access &access, const Layout &layout, const Operand &from) {
   const Row *rows = &access.wave.vectors[from.index];
-  LanesOf lanes(access.wave.exec());
-  if (layout.bytes == 4 && access.isConsecutive) {
-    std::memcpy(access.pointers[0], rows->data(), 4 * access.wave.laneCount);
-    return;
-  }
-  if (layout.bytes == 4 && !(access.interleaved | access.partial)) {
-    for (unsigned lane : lanes)
-      std::memcpy(access.pointers[lane], &rows[0][lane], 4);
-    return;
-  }
-  for (unsigned lane : lanes) {
-    std::array<U32, 4> values;
-    for (unsigned index = 0; index < layout.registers(); ++index)
-      values[index] = rows[index][lane] >> (layout.part == isa::High ? 16 : 0);
-    access.write(lane, values.data());
-  }
+  if (layout.part != isa::High)
+    return access.writeRows(rows);
+  Row halves;
+  for (size_t lane = 0; lane < maxLanes; ++lane)
+    halves[lane] = rows[0][lane] >> 16;
+  access.writeRows(&halves);
 }
 
 void ignoreCachePolicy(Binder &binder) {
-  for (const char *name : {"glc", "slc", "dlc", "scc", "sc0", "sc1", "nt"})
+  for (const char *name :
+       {"glc", "slc", "dlc", "scc", "sc0", "sc1", "nt", "th", "scope", "nv"})
     binder.flag(name);
 }
 

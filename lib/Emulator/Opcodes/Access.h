@@ -21,23 +21,32 @@ public:
     pointers[lane] = pointerTo(address);
     return true;
   }
-  /// Places all lanes at once, if they are all active and each is right after
-  /// the one before, as is usual. `high` may be null. Never faults.
-  bool placeConsecutive(U64 base, const Row &low, const Row *high);
   /// Only the first `bytes` are accessed. The others read as zero.
   bool placeGlobalPart(unsigned lane, U64 address, unsigned bytes);
   bool placeShared(unsigned lane, U32 address);
-  /// `offset` is within the lane's own scratch, which starts at `base` for the
+  /// `offset` is within the lane's own scratch, which starts at `from` for the
   /// first lane.
-  bool placeScratch(unsigned lane, U64 base, U32 offset);
+  bool placeScratch(unsigned lane, U64 from, U32 offset);
   bool placeFlat(unsigned lane, U64 address);
 
+  /// These place all active lanes at once, or return false. They never fault.
+  /// The active lanes that are not among `lanes` read zero and write nothing.
+  bool placeAllGlobal(U64 from, const Row &low, const Row *high, U64 lanes);
+  bool placeAllShared(const Row &addresses, U32 offset);
+  bool placeAllScratch(U64 from, const Row *added, U32 offset);
+  /// Either way.
+  bool placeShared(const Row &addresses, U32 offset);
+
   char *pointerOf(unsigned lane) const {
-    return isConsecutive ? pointers[0] + lane * size : pointers[lane];
+    return base ? base + offsets[lane] : pointers[lane];
   }
   /// `values` has room for the access's dwords.
   void read(unsigned lane, U32 *values) const;
   void write(unsigned lane, const U32 *values) const;
+
+  /// A row for each dword. Reading may fill inactive lanes with anything.
+  void readRows(Row *rows) const;
+  void writeRows(const Row *rows) const;
 
   Wave &wave;
   const Kind kind;
@@ -49,15 +58,16 @@ public:
   /// Lanes that did not go to global memory.
   U64 inShared = 0;
   U64 inScratch = 0;
-  /// Only the first of `pointers` is set.
-  bool isConsecutive = false;
+  /// Once all lanes are placed at once, these take the place of `pointers`.
+  char *base = nullptr;
+  Row offsets;
 
 private:
   bool placeGlobalSlowly(unsigned lane, U64 address);
   bool outOfBounds(unsigned lane, const std::string &where);
   char *byteAt(unsigned lane, unsigned index) const;
   unsigned bytesOf(unsigned lane) const {
-    return partial >> lane & 1 ? partialBytes[lane] : size;
+    return !(partial >> lane & 1) ? size : base ? 0 : partialBytes[lane];
   }
 
   std::array<uint8_t, maxLanes> partialBytes;
@@ -78,6 +88,9 @@ struct Layout {
 };
 llvm::ArrayRef<Layout> loadLayouts();
 llvm::ArrayRef<Layout> storeLayouts();
+
+/// 0, 1, 2 and so on, times `factor`.
+Row laneNumbers(U32 factor);
 
 /// The next operand, as the destination of a load.
 Operand takeLoaded(Binder &binder, const Layout &layout);

@@ -159,7 +159,8 @@ void Binder::listUses() {
   for (const auto &[registers, access, isImplicit] : instruction.decoded.uses) {
     RegisterUse use{Operand::of(registers, config), access == isa::Use::Write};
     const Operand &used = use.registers;
-    if (used.kind == Operand::Vector)
+    if (used.kind == Operand::Vector &&
+        !(instruction.choosesRegisters && used.count == 32))
       instruction.vectorRegisters = std::max<unsigned>(
           instruction.vectorRegisters, used.index + used.count);
     // Of the implied registers, code loads only into VCC.

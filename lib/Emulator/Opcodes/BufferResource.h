@@ -8,7 +8,7 @@ namespace kiln::emulator {
 struct BufferResource {
   BufferResource(const Wave &wave, const Operand &registers) {
     U64 low = wave.pair(registers.index);
-    U32 flags = wave.scalars[registers.index + 3];
+    flags = wave.scalars[registers.index + 3];
     base = low & lowBits(48);
     stride = bitField(low, 48, 14);
     swizzled = low >> 63;
@@ -22,6 +22,7 @@ struct BufferResource {
   U32 stride;
   bool swizzled;
   U32 records;
+  U32 flags;
   U32 indexStride;
   bool addsLane;
   /// OOB_SELECT, from gfx10 on.

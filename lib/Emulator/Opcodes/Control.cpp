@@ -91,9 +91,8 @@ static Action bindWait(Binder &binder) {
 static void setMode(Wave &wave, U32 offset, U32 width, U32 value) {
   U32 field = lowBits(width) << offset;
   wave.mode = (wave.mode & ~field) | (value << offset & field);
-  if (wave.mode & (mode::halfOverflow | mode::skipVectors))
-    wave.fail(LaunchFinding::NotEmulated,
-              "the modes FP16_OVFL and VSKIP are not emulated");
+  if (wave.mode & mode::skipVectors)
+    wave.fail(LaunchFinding::NotEmulated, "the mode VSKIP is not emulated");
 }
 
 /// Ticks at 100 MHz, as the GPUs' constant clock does.
@@ -113,6 +112,7 @@ struct HardwareField {
     ScratchLow,
     ScratchHigh,
     Cycles,
+    CyclesHigh,
     Place
   };
 
@@ -122,6 +122,7 @@ struct HardwareField {
     binder.skipOperand();
     U32 id = bitField(binder.firstWord, 0, 6);
     const isa::Dialect &dialect = binder.config.dialect();
+    cycleBits = dialect.hasLongCycles ? 32 : 20;
     U32 scratch = dialect.scratchRegisters;
     if (id == 1)
       which = Mode;
@@ -133,6 +134,8 @@ struct HardwareField {
       which = id == scratch ? ScratchLow : ScratchHigh;
     else if (id && id == dialect.cyclesRegister)
       which = Cycles;
+    else if (dialect.hasLongCycles && id == dialect.cyclesRegister + 1U)
+      which = CyclesHigh;
     else
       binder.refuse("hardware register " + llvm::Twine(id));
   }
@@ -147,7 +150,9 @@ struct HardwareField {
     case ScratchHigh:
       return wave.scalars[sgpr::flatScratch + which - ScratchLow];
     case Cycles:
-      return readClock(wave) & lowBits(20);
+      return readClock(wave) & lowBits(cycleBits);
+    case CyclesHigh:
+      return readClock(wave) >> 32;
     default:
       return 0;
     }
@@ -156,6 +161,7 @@ struct HardwareField {
   Register which = Unknown;
   U32 offset;
   U32 width;
+  U32 cycleBits = 0;
 };
 } // namespace
 
@@ -229,7 +235,9 @@ static void addClocks(Opcodes &opcodes) {
 void addControl(Opcodes &opcodes) {
   addBranches(opcodes);
   addCalls(opcodes);
-  opcodes.add("s_waitcnt s_waitcnt_vmcnt s_waitcnt_lgkmcnt s_wait_idle",
+  opcodes.add("s_waitcnt s_waitcnt_vmcnt s_waitcnt_lgkmcnt s_wait_idle "
+              "s_wait_loadcnt s_wait_storecnt s_wait_dscnt s_wait_kmcnt "
+              "s_wait_loadcnt_dscnt s_wait_storecnt_dscnt",
               bindWait);
   addHardwareRegisters(opcodes);
   addClocks(opcodes);
@@ -241,7 +249,11 @@ void addControl(Opcodes &opcodes) {
                "s_nop v_nop s_clause s_delay_alu s_setprio s_wakeup "
                "s_waitcnt_depctr s_waitcnt_vscnt s_waitcnt_expcnt s_version "
                "s_inst_prefetch s_set_inst_prefetch_distance s_icache_inv "
-               "s_incperflevel s_decperflevel s_ttracedata s_ttracedata_imm",
+               "s_incperflevel s_decperflevel s_ttracedata s_ttracedata_imm "
+               "s_wait_alu s_wait_expcnt s_wait_samplecnt s_wait_bvhcnt "
+               "s_wait_event s_prefetch_inst s_prefetch_inst_pc_rel "
+               "s_prefetch_data s_prefetch_data_pc_rel s_buffer_prefetch_data "
+               "s_atc_probe s_atc_probe_buffer v_pipeflush v_clrexcp",
                [](Wave &, U16) {});
   // Workgroups on other threads see memory through the host's caches.
   addImmediate(
@@ -250,6 +262,12 @@ void addControl(Opcodes &opcodes) {
       "buffer_inv buffer_gl0_inv buffer_gl1_inv s_dcache_inv "
       "s_dcache_inv_vol s_dcache_wb s_dcache_wb_vol s_gl1_inv",
       [](Wave &, U16) { std::atomic_thread_fence(std::memory_order_seq_cst); });
+  // gfx12's are counted like loads and stores.
+  addImmediate(opcodes, "global_inv global_wb global_wbinv",
+               [](Wave &wave, U16) {
+                 std::atomic_thread_fence(std::memory_order_seq_cst);
+                 wave.pending.count(*wave.instruction);
+               });
 }
 
 } // namespace kiln::emulator

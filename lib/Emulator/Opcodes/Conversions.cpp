@@ -55,6 +55,32 @@ static void addNormalizing(const OperationTable &op) {
      [](From a, From b) { return pack(normalized<T>(a), normalized<T>(b)); });
 }
 
+static U32 insertByte(float value, U32 index, U32 bytes) {
+  U32 shift = index % 4 * 8;
+  return (bytes & ~(255U << shift)) |
+         U32(saturate<uint8_t>(std::nearbyint(value))) << shift;
+}
+
+template <typename T>
+static U16 shiftAndPack(I32 a, I32 b, U32 shift) {
+  return uint8_t(saturate<T>(a >> (shift & 31))) |
+         uint8_t(saturate<T>(b >> (shift & 31))) << 8;
+}
+
+static void addBytes(const OperationTable &op) {
+  auto insert = [](float a, U32 b, U32 c) { return insertByte(a, b, c); };
+  op("v_cvt_pk_u8_f32", insert);
+  op("v_cvt_pkaccum_u8_f32", insert, Accumulates);
+  op(
+      "v_ashr_pk_i8_i32",
+      [](I32 a, I32 b, U32 c) { return shiftAndPack<int8_t>(a, b, c); },
+      KeepsHighHalf);
+  op(
+      "v_ashr_pk_u8_i32",
+      [](I32 a, I32 b, U32 c) { return shiftAndPack<uint8_t>(a, b, c); },
+      KeepsHighHalf);
+}
+
 static void addPacking(const OperationTable &op) {
   // Sources that are halves as far as modifiers go, but keep their bits.
   VectorOperation packHalves =
@@ -66,7 +92,14 @@ static void addPacking(const OperationTable &op) {
   });
   op(
       "v_cvt_pk_f16_f32",
-      [](float a, float b) { return pack(doubleToHalf(a), doubleToHalf(b)); },
+      [](float a, float b, Setting setting) {
+        auto half = [&](float value) {
+          bool clamps = setting.clampsOverflow && std::isfinite(value);
+          return doubleToHalf(clamps ? std::clamp(value, -65504.0F, 65504.0F)
+                                     : value);
+        };
+        return pack(half(a), half(b));
+      },
       RoundsToNearest);
   op("v_cvt_pk_bf16_f32",
      [](float a, float b) { return pack(floatToBfloat(a), floatToBfloat(b)); });
@@ -85,37 +118,14 @@ static void addPacking(const OperationTable &op) {
   });
 }
 
-static void addFloat8(Opcodes &opcodes) {
-  static constexpr auto widen = [](U32 bits, Setting setting) {
-    return float8ToFloat(bits, Float8(setting.parameter));
-  };
-  static constexpr auto narrow = [](float value, Setting setting) {
-    return floatToFloat8(value, Float8(setting.parameter));
-  };
-  const std::pair<const char *, VectorOperation> operations[] = {
-      {"v_cvt_f32_%", lanewise(widen)},
-      {"v_cvt_pk_f32_%", lanewise([](U32 a, Setting s) {
-         return toBits(widen(a, s)) | toBits(widen(a >> 8, s)) << 32;
-       })},
-      {"v_cvt_pk_%_f32", lanewise([](float a, float b, Setting s) {
-         return U16(narrow(a, s) | narrow(b, s) << 8);
-       })}};
-  for (const auto &[name, operation] : operations)
-    for (bool isBf8 : {false, true})
-      opcodes.add(spell(name, isBf8 ? "bf8" : "fp8"), [=](Binder &binder) {
-        Float8 format = float8Format(isBf8, binder.config.standardFloat8);
-        return bindVector(binder, operation.with(KeepsHighHalf, U32(format)));
-      });
-}
-
 void addConversions(Opcodes &opcodes) {
   addNumeric(OperationTable(opcodes));
   addPacking(OperationTable(opcodes));
+  addBytes(OperationTable(opcodes));
   addNormalizing<I16, float>(OperationTable(opcodes, "i16_f32"));
   addNormalizing<U16, float>(OperationTable(opcodes, "u16_f32"));
   addNormalizing<I16, Half>(OperationTable(opcodes, "i16_f16"));
   addNormalizing<U16, Half>(OperationTable(opcodes, "u16_f16"));
-  addFloat8(opcodes);
 }
 
 } // namespace kiln::emulator

@@ -99,21 +99,45 @@ static void gather(Wave &wave, const Operand &result, const Operand &source,
 static Action bindPermuteRows(Binder &binder, unsigned rowFlip) {
   Operand result = binder.writeVector();
   Operand source = binder.readVector();
-  Operand low = binder.readScalar();
-  Operand high = binder.readScalar();
+  // gfx12's "var" forms have a selector in each lane.
+  bool isVariable = binder.operandsLeft() == 1;
+  Operand low = isVariable ? binder.readVector() : binder.readScalar();
+  Operand high = isVariable ? Operand() : binder.readScalar();
   // Here `op_sel` holds DPP's `fi` and `bound_ctrl`.
   unsigned options = binder.bits("op_sel");
   binder.instruction.ignoresExec = options & 1;
   return [=](Wave &wave) {
     U64 selectors = U32(wave.read(low)) | wave.read(high) << 32;
     auto from = [&](unsigned lane) -> unsigned {
-      return ((lane & ~15U) ^ rowFlip) | bitField(selectors, lane % 16 * 4, 4);
+      U64 column =
+          isVariable ? wave.readLane(low, lane) : selectors >> lane % 16 * 4;
+      return ((lane & ~15U) ^ rowFlip) | column % 16;
     };
     U64 readable = options & 1 ? wave.allLanes() : wave.exec();
     U64 written = wave.exec();
     for (unsigned lane : LanesOf(options & 2 ? 0 : written))
       written &= ~((~readable >> from(lane) & 1) << lane);
     gather(wave, result, source, readable, written, from);
+  };
+}
+
+/// Swaps the lanes of the first operand that have the bit `span` with those of
+/// the second that do not.
+static Action bindSwapLanes(Binder &binder, unsigned span) {
+  std::array rows = {binder.writeVector().index, binder.writeVector().index};
+  bool fillsZero = binder.flag("bound_ctrl");
+  bool readsInactive = binder.flag("fi");
+  binder.instruction.ignoresExec = readsInactive;
+  return [=](Wave &wave) {
+    std::array old = {wave.vectors[rows[0]], wave.vectors[rows[1]]};
+    U64 readable = readsInactive ? wave.allLanes() : wave.exec();
+    for (unsigned lane : LanesOf(wave.exec())) {
+      bool isSecond = !(lane & span);
+      bool isReadable = readable >> (lane ^ span) & 1;
+      if (isReadable || fillsZero)
+        wave.vectors[rows[isSecond]][lane] =
+            isReadable ? old[!isSecond][lane ^ span] : 0;
+    }
   };
 }
 
@@ -138,7 +162,7 @@ static unsigned swizzledLane(U32 pattern, unsigned lane) {
 static Action throughShared(const Operand &result, Action action) {
   return [=, action = std::move(action)](Wave &wave) {
     action(wave);
-    wave.pending.count(isa::SharedAccess);
+    wave.pending.count(*wave.instruction);
     wave.pending.expect(*wave.instruction, result, wave.exec(),
                         isa::SharedAccess);
   };
@@ -149,14 +173,19 @@ static Action bindPermute(Binder &binder, bool pulls) {
   Operand address = binder.readVector();
   Operand source = binder.readVector();
   U32 offset = binder.number("offset").value_or(0);
-  unsigned span = binder.config.dialect().permuteSpan;
+  unsigned span = std::min<unsigned>(binder.config.dialect().permuteSpan,
+                                     binder.config.waveSize);
+  bool readsInactive = binder.mnemonic().contains("_fi_");
+  binder.instruction.ignoresExec = readsInactive;
   return throughShared(result, [=](Wave &wave) {
     auto other = [&](unsigned lane) {
       return lane - lane % span +
              (wave.vectors[address.index][lane] + offset) / 4 % span;
     };
     if (pulls)
-      return gather(wave, result, source, wave.exec(), wave.exec(), other);
+      return gather(wave, result, source,
+                    readsInactive ? wave.allLanes() : wave.exec(), wave.exec(),
+                    other);
     Row values = {};
     for (unsigned lane : LanesOf(wave.exec()))
       values[other(lane)] = wave.vectors[source.index][lane];
@@ -167,10 +196,13 @@ static Action bindPermute(Binder &binder, bool pulls) {
 void addCrossLane(Opcodes &opcodes) {
   addSingleLanes(opcodes);
   opcodes.add("v_swap_b16 v_swap_b32", bindSwap);
-  opcodes.add("v_permlane16_b32",
+  opcodes.add("v_permlane16_b32 v_permlane16_var_b32",
               [](Binder &binder) { return bindPermuteRows(binder, 0); });
-  opcodes.add("v_permlanex16_b32",
+  opcodes.add("v_permlanex16_b32 v_permlanex16_var_b32",
               [](Binder &binder) { return bindPermuteRows(binder, 16); });
+  for (unsigned span : {16, 32})
+    opcodes.add("v_permlane" + llvm::Twine(span) + "_swap_b32",
+                [=](Binder &binder) { return bindSwapLanes(binder, span); });
   opcodes.add("v_permlane64_b32", [](Binder &binder) -> Action {
     Operand result = binder.writeVector();
     Operand source = binder.readVector();
@@ -180,7 +212,7 @@ void addCrossLane(Opcodes &opcodes) {
                [](unsigned lane) { return lane ^ 32; });
     };
   });
-  opcodes.add("ds_bpermute_b32",
+  opcodes.add("ds_bpermute_b32 ds_bpermute_fi_b32",
               [](Binder &binder) { return bindPermute(binder, true); });
   opcodes.add("ds_permute_b32",
               [](Binder &binder) { return bindPermute(binder, false); });

@@ -159,7 +159,7 @@ static void addMixed(Opcodes &opcodes) {
   }
 }
 
-/// RDNA 3.5's scalar floats mean what the vector ones do.
+/// The scalar floats of RDNA 3.5 and 4 mean what the vector ones do.
 static Action bindScalarFloat(Binder &binder,
                               const VectorOperation &operation) {
   VectorStep step(operation);
@@ -169,8 +169,12 @@ static Action bindScalarFloat(Binder &binder,
     Source &source = step.sources[index];
     source.operand = operation.traits & Accumulates && index == 2
                          ? result
-                         : binder.readScalar(source.type);
+                         : binder.take(source.type);
+    if (source.operand.kind == Operand::Vector)
+      binder.refuse("a vector register here");
+    source.setSign(source.operand.absolute, source.operand.negated);
   }
+  step.takeOutputModifiers(binder);
   if (binder.mnemonic() == "s_cvt_hi_f32_f16")
     step.sources[0].field = Field::half(true);
   return [=](Wave &wave) {
@@ -192,8 +196,12 @@ static void derive(Opcodes &opcodes, StringRef prefix, StringRef names,
 
 static void addScalarFloats(Opcodes &opcodes) {
   for (StringRef type : {"f16", "f32"})
+    derive(opcodes, "v_s_", spell("exp_% log_% rcp_% rsq_% sqrt_%", type),
+           bindScalarFloat);
+  for (StringRef type : {"f16", "f32"})
     derive(opcodes, "s_",
-           spell("add_% sub_% mul_% min_% max_% fmac_% fmaak_% fmamk_% ceil_% "
+           spell("add_% sub_% mul_% min_% max_% min_num_% max_num_% minimum_% "
+                 "maximum_% fmac_% fmaak_% fmamk_% ceil_% "
                  "floor_% trunc_% rndne_% cmp_lt_% cmp_eq_% cmp_le_% cmp_gt_% "
                  "cmp_lg_% cmp_ge_% cmp_o_% cmp_u_% cmp_nge_% cmp_nlg_% "
                  "cmp_ngt_% cmp_nle_% cmp_neq_% cmp_nlt_%",
@@ -209,7 +217,8 @@ static void addScalarFloats(Opcodes &opcodes) {
 void addDerivedForms(Opcodes &opcodes) {
   derive(opcodes, "v_pk_",
          "add_f16 mul_f16 fma_f16 fmac_f16 min_f16 max_f16 minimum3_f16 "
-         "maximum3_f16 add_f32 mul_f32 "
+         "maximum3_f16 min_num_f16 max_num_f16 minimum_f16 maximum_f16 add_f32 "
+         "mul_f32 "
          "fma_f32 add_i16 add_u16 sub_i16 sub_u16 mul_lo_u16 mad_i16 mad_u16 "
          "min_i16 min_u16 max_i16 max_u16 lshlrev_b16 lshrrev_b16 ashrrev_i16",
          bindPacked);

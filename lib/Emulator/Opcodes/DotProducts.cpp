@@ -1,4 +1,7 @@
+#include "Emulator/Elements.h"
 #include "Emulator/Opcodes/VectorOperation.h"
+
+#include "Support/Diagnostic.h"
 
 namespace kiln::emulator {
 
@@ -50,10 +53,28 @@ static void addBfloatDot(Opcodes &opcodes, const char *names,
   opcodes.addOperation(names, operation);
 }
 
+/// The parameter holds the types of `a` and `b`, in a byte each.
+static void addFloat8Dots(Opcodes &opcodes) {
+  VectorOperation dot = lanewise([](U32 a, U32 b, float c, Setting setting) {
+    double sum = c;
+    for (unsigned offset = 0; offset < 32; offset += 8)
+      sum += double(decode(a >> offset, Element(setting.parameter & 255))) *
+             decode(b >> offset, Element(setting.parameter >> 8));
+    return float(sum);
+  });
+  for (Element a : {Element::Fp8, Element::Bf8})
+    for (Element b : {Element::Fp8, Element::Bf8})
+      opcodes.addOperation(
+          text("v_dot4_f32_{0}_{1}", a == Element::Fp8 ? "fp8" : "bf8",
+               b == Element::Fp8 ? "fp8" : "bf8"),
+          dot.with(NegatesHalves | RoundsToNearest, U32(a) | U32(b) << 8));
+}
+
 void addDotProducts(Opcodes &opcodes) {
   addIntegerDots<4>(opcodes);
   addIntegerDots<8>(opcodes);
   addIntegerDots<16>(opcodes);
+  addFloat8Dots(opcodes);
 
   OperationTable op(opcodes);
   auto toFloat = [](HalfPair a, HalfPair b, float c) {
@@ -69,6 +90,10 @@ void addDotProducts(Opcodes &opcodes) {
   addBfloatDot(opcodes, "v_dot2_f32_bf16", fromBfloats.with(NegatesHalves));
   addBfloatDot(opcodes, "v_dot2c_f32_bf16 v_dot2acc_f32_bf16",
                fromBfloats.with(Accumulates));
+  addBfloatDot(opcodes, "v_dot2_bf16_bf16", lanewise([](U32 a, U32 b, U16 c) {
+                 return floatToBfloat(
+                     float(bfloatDot(a, b) + bfloatToFloat(c)));
+               }));
 }
 
 } // namespace kiln::emulator

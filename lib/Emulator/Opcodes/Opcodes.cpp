@@ -16,9 +16,9 @@ std::string spell(StringRef names, StringRef part) {
 Opcodes::Opcodes() {
   for (auto addGroup :
        {addScalarArithmetic, addControl, addBarriers, addMessages,
-        addVectorIntegers, addVectorFloats, addConversions, addComparisons,
-        addDotProducts, addDerivedForms, addCrossLane, addMatrixProducts,
-        addScalarLoads, addVectorMemory, addSharedMemory})
+        addVectorIntegers, addVectorFloats, addConversions, addNarrowFloats,
+        addComparisons, addDotProducts, addDerivedForms, addCrossLane, addMfma,
+        addWmma, addScalarLoads, addVectorMemory, addSharedMemory})
     addGroup(*this);
 }
 
@@ -75,6 +75,10 @@ std::string bind(const Config &config, uint32_t firstWord,
     binder.refuse("the instruction " + binder.mnemonic());
   }
   binder.listUses();
+  isa::Events events = instruction.decoded.events;
+  for (auto [index, counter] : llvm::enumerate(config.chip->counters))
+    if (counter.events & events && config.chip->isOrdered(events, index))
+      instruction.orderedCounters |= 1 << index;
   return binder.finish();
 }
 

@@ -55,12 +55,14 @@ void addMessages(Opcodes &opcodes);
 void addVectorIntegers(Opcodes &opcodes);
 void addVectorFloats(Opcodes &opcodes);
 void addConversions(Opcodes &opcodes);
+void addNarrowFloats(Opcodes &opcodes);
 void addComparisons(Opcodes &opcodes);
 void addDotProducts(Opcodes &opcodes);
 /// These build on the operations above.
 void addDerivedForms(Opcodes &opcodes);
 void addCrossLane(Opcodes &opcodes);
-void addMatrixProducts(Opcodes &opcodes);
+void addMfma(Opcodes &opcodes);
+void addWmma(Opcodes &opcodes);
 void addScalarLoads(Opcodes &opcodes);
 void addVectorMemory(Opcodes &opcodes);
 void addSharedMemory(Opcodes &opcodes);

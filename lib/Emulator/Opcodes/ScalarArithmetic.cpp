@@ -88,14 +88,21 @@ WithFlag<I32> withOverflow(I64 wide) { return {I32(wide), wide != I32(wide)}; }
 U32 magnitude(U32 value) { return I32(value) < 0 ? -value : value; }
 
 void addIntegers(const Table &op) {
-  op("s_add_u32", [](U32 a, U32 b) { return withCarry(U64(a) + b); });
-  op("s_sub_u32", [](U32 a, U32 b) { return withCarry(U64(a) - b); });
-  op("s_addc_u32",
+  op("s_add_u32 s_add_co_u32",
+     [](U32 a, U32 b) { return withCarry(U64(a) + b); });
+  op("s_sub_u32 s_sub_co_u32",
+     [](U32 a, U32 b) { return withCarry(U64(a) - b); });
+  op("s_addc_u32 s_add_co_ci_u32",
      [](U32 a, U32 b, bool c) { return withCarry(U64(a) + b + c); });
-  op("s_subb_u32",
+  op("s_subb_u32 s_sub_co_ci_u32",
      [](U32 a, U32 b, bool c) { return withCarry(U64(a) - b - c); });
-  op("s_add_i32", [](I32 a, I32 b) { return withOverflow(I64(a) + b); });
-  op("s_sub_i32", [](I32 a, I32 b) { return withOverflow(I64(a) - b); });
+  op("s_add_i32 s_add_co_i32",
+     [](I32 a, I32 b) { return withOverflow(I64(a) + b); });
+  op("s_sub_i32 s_sub_co_i32",
+     [](I32 a, I32 b) { return withOverflow(I64(a) - b); });
+  op("s_add_nc_u64", [](U64 a, U64 b) { return a + b; });
+  op("s_sub_nc_u64", [](U64 a, U64 b) { return a - b; });
+  op("s_mul_u64", [](U64 a, U64 b) { return a * b; });
   op("s_lshl1_add_u32", [](U32 a, U32 b) { return withCarry(U64(a) * 2 + b); });
   op("s_lshl2_add_u32", [](U32 a, U32 b) { return withCarry(U64(a) * 4 + b); });
   op("s_lshl3_add_u32", [](U32 a, U32 b) { return withCarry(U64(a) * 8 + b); });
@@ -127,8 +134,8 @@ void addIntegers(const Table &op) {
       "s_cmovk_i32", [](I32 d, I16 k, bool scc) -> I32 { return scc ? k : d; },
       InPlace);
   op(
-      "s_addk_i32", [](I32 d, I16 k) { return withOverflow(I64(d) + k); },
-      InPlace);
+      "s_addk_i32 s_addk_co_i32",
+      [](I32 d, I16 k) { return withOverflow(I64(d) + k); }, InPlace);
   op("s_mulk_i32", [](U32 d, I16 k) { return d * U32(k); }, InPlace);
   op("s_bitreplicate_b64_b32", [](U32 a) {
     U64 doubled = 0;

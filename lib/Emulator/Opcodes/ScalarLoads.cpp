@@ -16,7 +16,8 @@ static unsigned bytesToRead(const Wave &wave, U64 address, unsigned size) {
   return room < size && (size == 4 || room > size / 2) ? room : size;
 }
 
-static Action bindLoad(Binder &binder, unsigned size, bool fromBuffer) {
+static Action bindLoad(Binder &binder, unsigned size, bool isSigned,
+                       bool fromBuffer) {
   Operand result = binder.writeScalar();
   Operand base = binder.readScalar(Type::U64);
   // The offset is a register, a signed number, or both.
@@ -24,8 +25,9 @@ static Action bindLoad(Binder &binder, unsigned size, bool fromBuffer) {
   I64 immediate = binder.number("offset").value_or(0);
   ignoreCachePolicy(binder);
   if (base.count != (fromBuffer ? 4 : 2) ||
-      (result.count * 4 != size && result.index != sgpr::discard))
+      (result.count != (size + 3) / 4 && result.index != sgpr::discard))
     binder.refuse("this form of " + binder.mnemonic());
+  U64 aligned = ~U64(std::min(size, 4U) - 1);
   return [=](Wave &wave) {
     U64 offset = wave.read(added) + immediate;
     Access access(wave, Access::Load, size);
@@ -34,17 +36,21 @@ static Action bindLoad(Binder &binder, unsigned size, bool fromBuffer) {
     if (fromBuffer) {
       BufferResource buffer(wave, base);
       U64 end = U64(buffer.records) * std::max(1U, buffer.stride);
-      address = (buffer.base + offset) & ~U64(3);
-      bytes = std::min<U64>(size, end - std::min(end, offset)) & ~3U;
+      address = (buffer.base + offset) & aligned;
+      bytes = std::min<U64>(size, end - std::min(end, offset)) & aligned;
     } else {
-      address = (wave.read(base) + offset) & ~U64(3);
+      address = (wave.read(base) + offset) & aligned;
       bytes = bytesToRead(wave, address, size);
     }
     if (!access.placeGlobalPart(0, address, bytes)) {
       wave.faultLane.reset();
       return;
     }
-    access.read(0, &wave.scalars[result.index]);
+    U32 &first = wave.scalars[result.index];
+    access.read(0, &first);
+    if (size < 4)
+      first = isSigned ? bitField(I32(first), 0, 8 * size)
+                       : bitField(first, 0, 8 * size);
     wave.readGlobal = true;
     wave.pending.expect(*wave.instruction, result, wave.allLanes(),
                         isa::ScalarAccess);
@@ -52,15 +58,21 @@ static Action bindLoad(Binder &binder, unsigned size, bool fromBuffer) {
 }
 
 void addScalarLoads(Opcodes &opcodes) {
-  for (unsigned dwords : {1, 2, 4, 8, 16})
+  auto add = [&](const std::string &names, unsigned size, bool isSigned) {
     for (bool fromBuffer : {false, true})
-      opcodes.addPrefixed(fromBuffer ? "s_buffer_load_" : "s_load_",
-                          text("dword{0} b{1}",
-                               dwords > 1 ? text("x{0}", dwords) : "",
-                               32 * dwords),
+      opcodes.addPrefixed(fromBuffer ? "s_buffer_load_" : "s_load_", names,
                           [=](Binder &binder) {
-                            return bindLoad(binder, 4 * dwords, fromBuffer);
+                            return bindLoad(binder, size, isSigned, fromBuffer);
                           });
+  };
+  for (unsigned dwords : {1, 2, 3, 4, 8, 16})
+    add(text("dword{0} b{1}", dwords > 1 ? text("x{0}", dwords) : "",
+             32 * dwords),
+        4 * dwords, false);
+  for (unsigned size : {1, 2}) {
+    add(text("u{0}", 8 * size), size, false);
+    add(text("i{0}", 8 * size), size, true);
+  }
 }
 
 } // namespace kiln::emulator

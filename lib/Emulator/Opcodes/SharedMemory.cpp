@@ -1,18 +1,24 @@
 // The `ds_*` instructions that access LDS.
-#include "Emulator/Opcodes/Access.h"
+#include "Emulator/Opcodes/Transposes.h"
 
 namespace kiln::emulator {
 
+/// Without an address, as in "addtid", each lane has the next dword from M0.
 static bool place(Access &access, const Operand &address, U32 offset) {
-  const Row &row = access.wave.vectors[address.index];
-  for (unsigned lane : LanesOf(access.wave.exec()))
-    if (!access.placeShared(lane, row[lane] + offset))
-      return false;
-  return true;
+  Wave &wave = access.wave;
+  if (address.kind == Operand::Vector)
+    return access.placeShared(wave.vectors[address.index], offset);
+  return access.placeShared(laneNumbers(4),
+                            offset + U16(wave.scalars[sgpr::m0]));
+}
+
+static Operand takeAddress(Binder &binder) {
+  return binder.mnemonic().contains("_addtid") ? Operand()
+                                               : binder.readVector();
 }
 
 static void issue(Wave &wave, const Operand &result) {
-  wave.pending.count(isa::SharedAccess);
+  wave.pending.count(*wave.instruction);
   if (result.kind == Operand::Vector)
     wave.pending.expect(*wave.instruction, result, wave.exec(),
                         isa::SharedAccess);
@@ -29,7 +35,7 @@ static llvm::SmallVector<U32, 2> takeOffsets(Binder &binder, unsigned unit) {
 static Action bindLoad(Binder &binder, const Layout &layout, unsigned unit) {
   Operand result = unit ? binder.writeVector(2 * layout.registers())
                         : takeLoaded(binder, layout);
-  Operand address = binder.readVector();
+  Operand address = takeAddress(binder);
   return [=, offsets = takeOffsets(binder, unit)](Wave &wave) {
     // The first result may overwrite the address.
     Access first(wave, Access::Load, layout.bytes);
@@ -48,7 +54,7 @@ static Action bindLoad(Binder &binder, const Layout &layout, unsigned unit) {
 }
 
 static Action bindStore(Binder &binder, const Layout &layout, unsigned unit) {
-  Operand address = binder.readVector();
+  Operand address = takeAddress(binder);
   llvm::SmallVector<std::pair<U32, Operand>, 2> parts;
   for (U32 offset : takeOffsets(binder, unit))
     parts.emplace_back(offset, takeStored(binder, layout));
@@ -80,6 +86,42 @@ static Action bindAtomic(Binder &binder, const AtomicOperation &operation,
   };
 }
 
+static Action bindTransposed(Binder &binder, const Transposition &form) {
+  Operand result = binder.writeVector(form.bytes / 4);
+  Operand address = binder.readVector();
+  return [=, offset = takeOffsets(binder, 0)[0]](Wave &wave) {
+    Access access(wave, Access::Load, form.bytes);
+    if (!wave.isWholeOrIdle() || !place(access, address, offset))
+      return;
+    std::array<Row, 3> read;
+    access.readRows(read.data());
+    if (wave.exec())
+      form.turn(read.data(), &wave.vectors[result.index], wave.laneCount);
+    issue(wave, result);
+  };
+}
+
+/// Adds the number of active lanes to a counter, or takes it away.
+static Action bindCounter(Binder &binder, int sign) {
+  Operand result = binder.writeVector();
+  return [=, offset = takeOffsets(binder, 0)[0]](Wave &wave) {
+    Access access(wave, Access::Atomic, 4);
+    // LLVM passes an address in M0, which the manuals say is not used.
+    if (U32 m0 = wave.scalars[sgpr::m0]; m0 != 0 && m0 != ~0U)
+      return wave.fail(LaunchFinding::NotEmulated,
+                       "a counter's address in M0 is not emulated");
+    if (!access.placeShared(0, offset))
+      return;
+    Row old;
+    access.read(0, old.data());
+    U32 changed = old[0] + sign * std::popcount(wave.exec());
+    access.write(0, &changed);
+    old.broadcast(old[0], wave.laneCount);
+    wave.writeRow(result.index, old, wave.exec());
+    issue(wave, result);
+  };
+}
+
 /// `verb` and `newVerb` are the spellings before and from gfx11.
 static void
 addTransfers(Opcodes &opcodes, llvm::StringRef verb, llvm::StringRef newVerb,
@@ -94,6 +136,8 @@ addTransfers(Opcodes &opcodes, llvm::StringRef verb, llvm::StringRef newVerb,
                   });
     };
     add("_", "_", 0);
+    if (layout.bytes == 4)
+      add("_addtid_", "_addtid_", 0);
     if (layout.bytes == 4 || layout.bytes == 8) {
       add("2_", "_2addr_", layout.bytes);
       add("2st64_", "_2addr_stride64_", 64 * layout.bytes);
@@ -104,6 +148,16 @@ addTransfers(Opcodes &opcodes, llvm::StringRef verb, llvm::StringRef newVerb,
 void addSharedMemory(Opcodes &opcodes) {
   addTransfers(opcodes, "read", "load", loadLayouts(), bindLoad);
   addTransfers(opcodes, "write", "store", storeLayouts(), bindStore);
+  for (const Transposition &form : sharedTranspositions())
+    opcodes.add(form.name, [&form](Binder &binder) {
+      return bindTransposed(binder, form);
+    });
+  opcodes.add("ds_append",
+              [](Binder &binder) { return bindCounter(binder, 1); });
+  opcodes.add("ds_consume",
+              [](Binder &binder) { return bindCounter(binder, -1); });
+  addImmediate(opcodes, "ds_nop",
+               [](Wave &wave, U16) { issue(wave, Operand()); });
   for (const AtomicOperation &operation : atomicOperations())
     for (bool returns : {false, true})
       opcodes.addPrefixed("ds_",

@@ -12,7 +12,7 @@ static T extreme(T a, T b, bool ieee) {
   if (ieee && (isSignaling(a) || isSignaling(b)))
     return quieted(isSignaling(a) ? a : b);
   if (std::isnan(a) || std::isnan(b))
-    return std::isnan(a) ? b : a;
+    return !std::isnan(a) ? a : ieee || !std::isnan(b) ? b : quieted(a);
   bool aIsLess = a == b ? std::signbit(a) : a < b;
   return aIsLess == IsMax ? b : a;
 }
@@ -36,46 +36,62 @@ static T median(T a, T b, T c, Setting s) {
                         : maximum(a, b, s);
 }
 
-template <typename T>
-static T unlessNan(T a, T b, T c, T result) {
-  for (Computed<T> source : {a, b, c})
-    if (std::isnan(source))
-      return quieted(source);
-  return result;
+/// IEEE 754's minimum and maximum, in which a NaN wins.
+template <bool IsMax, typename T>
+static T strictly(T first, T second) {
+  Computed<T> a = first, b = second;
+  if (isSignaling(b) && !isSignaling(a))
+    return quieted(b);
+  return std::isnan(a)   ? quieted(a)
+         : std::isnan(b) ? b
+                         : extreme<IsMax>(a, b, false);
 }
 
+/// gfx12 has no IEEE mode, and puts "num" into these names.
 template <typename T>
 static void addOrdering(const OperationTable &op) {
-  op("v_min_%", [](T a, T b, Setting s) { return minimum(a, b, s); });
-  op("v_max_%", [](T a, T b, Setting s) { return maximum(a, b, s); });
+  op("v_min_% v_min_num_%",
+     [](T a, T b, Setting s) { return minimum(a, b, s); });
+  op("v_max_% v_max_num_%",
+     [](T a, T b, Setting s) { return maximum(a, b, s); });
   if constexpr (!std::same_as<T, double>) {
     op(
-        "v_min3_%",
+        "v_min3_% v_min3_num_%",
         [](T a, T b, T c, Setting s) {
           return minimum(minimum(a, b, s), c, s);
         },
         KeepsHighHalf);
     op(
-        "v_max3_%",
+        "v_max3_% v_max3_num_%",
         [](T a, T b, T c, Setting s) {
           return maximum(maximum(a, b, s), c, s);
         },
         KeepsHighHalf);
     op(
-        "v_med3_%", [](T a, T b, T c, Setting s) { return median(a, b, c, s); },
+        "v_med3_% v_med3_num_%",
+        [](T a, T b, T c, Setting s) { return median(a, b, c, s); },
         KeepsHighHalf);
-    op("v_minimum3_%", [](T a, T b, T c, Setting s) {
-      return unlessNan(a, b, c, minimum(minimum(a, b, s), c, s));
-    });
-    op("v_maximum3_%", [](T a, T b, T c, Setting s) {
-      return unlessNan(a, b, c, maximum(maximum(a, b, s), c, s));
-    });
-    op("v_minmax_%", [](T a, T b, T c, Setting s) {
+    op("v_minmax_% v_minmax_num_%", [](T a, T b, T c, Setting s) {
       return maximum(minimum(a, b, s), c, s);
     });
-    op("v_maxmin_%", [](T a, T b, T c, Setting s) {
+    op("v_maxmin_% v_maxmin_num_%", [](T a, T b, T c, Setting s) {
       return minimum(maximum(a, b, s), c, s);
     });
+  }
+}
+
+template <typename T>
+static void addStrictOrdering(const OperationTable &op) {
+  static constexpr auto least = strictly<false, T>, most = strictly<true, T>;
+  op("v_minimum_%", [](T a, T b) { return least(a, b); });
+  op("v_maximum_%", [](T a, T b) { return most(a, b); });
+  if constexpr (!std::same_as<T, double>) {
+    op("v_minimum3_%", [](T a, T b, T c) { return least(least(a, b), c); });
+    op("v_maximum3_%", [](T a, T b, T c) { return most(most(a, b), c); });
+    op("v_minimummaximum_%",
+       [](T a, T b, T c) { return most(least(a, b), c); });
+    op("v_maximumminimum_%",
+       [](T a, T b, T c) { return least(most(a, b), c); });
   }
 }
 
@@ -294,6 +310,7 @@ static void addLegacy(const OperationTable &op) {
 template <typename T>
 static void addType(const OperationTable &op) {
   addOrdering<T>(op);
+  addStrictOrdering<T>(op);
   addArithmetic<T>(op);
   addApproximations<T>(op);
   if constexpr (!std::same_as<T, Half>)

@@ -75,12 +75,12 @@ static void addCarries(const OperationTable &op) {
      carrying<U32, U32, bool>([](I64 a, I64 b, I64 c) { return a - b - c; }));
   op("v_subbrev_co_u32 v_subrev_co_ci_u32",
      carrying<U32, U32, bool>([](I64 a, I64 b, I64 c) { return b - a - c; }));
-  op("v_mad_u64_u32", [](U32 a, U32 b, U64 c) {
+  op("v_mad_u64_u32 v_mad_co_u64_u32", [](U32 a, U32 b, U64 c) {
     U64 sum = U64(a) * b + c;
     return WithFlag{sum, sum < c};
   });
   // The flag is bit 64 of the exact result.
-  op("v_mad_i64_i32", [](I32 a, I32 b, I64 c) {
+  op("v_mad_i64_i32 v_mad_co_i64_i32", [](I32 a, I32 b, I64 c) {
     __int128 sum = __int128(I64(a) * b) + c;
     return WithFlag{I64(sum), sum < 0};
   });
@@ -189,6 +189,16 @@ static U64 byteDistances(U32 a, U32 b, bool skipsZeros) {
   return sum;
 }
 
+/// Four sums of 16 bits, each over a window of four of the bytes of `a`.
+static U64 slidingDistances(U64 a, U32 b, U64 sums, bool skipsZeros) {
+  U64 result = 0;
+  for (unsigned index = 0; index < 4; ++index)
+    result |= U64(U16(byteDistances(a >> 8 * index, b, skipsZeros) +
+                      (sums >> 16 * index)))
+              << 16 * index;
+  return result;
+}
+
 static void addMedia(const OperationTable &op) {
   auto sum = [](auto function) { return exact<U32, U32, U32, U32>(function); };
   op("v_sad_u8",
@@ -202,6 +212,10 @@ static void addMedia(const OperationTable &op) {
        return c + distance(U16(a), U16(b)) + distance(a >> 16, b >> 16);
      }));
   op("v_sad_u32", sum([](U32 a, U32 b, U64 c) { return c + distance(a, b); }));
+  op("v_qsad_pk_u16_u8",
+     [](U64 a, U32 b, U64 c) { return slidingDistances(a, b, c, false); });
+  op("v_mqsad_pk_u16_u8",
+     [](U64 a, U32 b, U64 c) { return slidingDistances(a, b, c, true); });
   op("v_lerp_u8", [](U32 a, U32 b, U32 c) {
     U32 result = 0;
     for (unsigned index = 0; index < 4; ++index)

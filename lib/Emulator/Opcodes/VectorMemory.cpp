@@ -1,6 +1,6 @@
 // The flat, global, scratch and buffer instructions.
-#include "Emulator/Opcodes/Access.h"
-#include "Emulator/Opcodes/BufferResource.h"
+#include "Emulator/Opcodes/Address.h"
+#include "Emulator/Opcodes/Transposes.h"
 
 #include "llvm/ADT/StringExtras.h"
 
@@ -9,174 +9,84 @@ using llvm::StringRef;
 namespace kiln::emulator {
 namespace {
 
-enum class Space : uint8_t { Flat, Global, Scratch, Buffer };
-
-/// The operands that give an instruction's addresses.
-class Address {
-public:
-  Address(Binder &binder, Space space)
-      : space(space),
-        choosesRangeCheck(binder.config.dialect().choosesRangeCheck) {}
-
-  /// A buffer instruction has its data before these, and the others between.
-  void takeVectorPart(Binder &binder) { vector = binder.read(); }
-  void takeScalarPart(Binder &binder);
-  /// False after a fault.
-  bool place(Access &access) const;
-  /// Counts the instruction, and notes that it is loading `result`.
-  void issue(const Access &access, const Operand &result) const;
-
-  const Space space;
-  I64 offset = 0;
-
-private:
-  bool placeInBuffer(Access &access) const;
-  unsigned bytesInRange(const BufferResource &buffer, U32 index, U32 start,
-                        unsigned size) const;
-
-  bool choosesRangeCheck;
-  Operand vector;
-  Operand scalar;
-  Operand resource;
-  bool hasIndex = false;
-  bool hasOffset = false;
-};
-
-void Address::takeScalarPart(Binder &binder) {
-  if (space == Space::Buffer) {
-    resource = binder.readScalar();
-    if (resource.count != 4)
-      binder.refuse("a buffer resource that is not in registers");
-    hasIndex = binder.flag("idxen");
-    hasOffset = binder.flag("offen");
-  }
-  if (space != Space::Flat)
-    scalar = binder.readScalar();
-  offset = binder.number("offset").value_or(0);
-  ignoreCachePolicy(binder);
-
-  unsigned registers = space == Space::Buffer ? hasIndex + hasOffset
-                       : space == Space::Scratch
-                           ? vector.kind != Operand::Absent
-                       : scalar.kind == Operand::Absent ? 2
-                                                        : 1;
-  if (registers > 0)
-    binder.requireVector(vector, registers);
-}
-
-/// The hardware checks each dword, and drops those that are out of range.
-unsigned Address::bytesInRange(const BufferResource &buffer, U32 index,
-                               U32 start, unsigned size) const {
-  auto before = [&](U32 end) -> unsigned {
-    U32 room = end - std::min(start, end);
-    return room >= size ? size : room & ~3U;
-  };
-  U32 check = choosesRangeCheck           ? buffer.rangeCheck
-              : hasIndex && buffer.stride ? 1
-                                          : 3;
-  if (check == 3)
-    return before(buffer.records);
-  if ((check == 2 ? 0 : index) >= buffer.records)
-    return 0;
-  return check == 0 ? before(buffer.stride) : size;
-}
-
-bool Address::placeInBuffer(Access &access) const {
-  Wave &wave = access.wave;
-  BufferResource buffer(wave, resource);
-  U64 base = buffer.base + U32(wave.read(scalar));
-  bool isScratch = buffer.swizzled && buffer.addsLane && buffer.stride == 0 &&
-                   buffer.indexStride == wave.laneCount && !hasIndex;
-  if (!isScratch && (buffer.swizzled || buffer.addsLane) && wave.exec()) {
-    wave.fail(LaunchFinding::NotEmulated,
-              "a buffer that is swizzled or adds the lane's number, other than "
-              "scratch, is not emulated");
-    return false;
-  }
-  for (unsigned lane : LanesOf(wave.exec())) {
-    U32 index = hasIndex ? wave.vectors[vector.index][lane] : 0;
-    U32 start =
-        offset + (hasOffset ? wave.vectors[vector.index + hasIndex][lane] : 0);
-    if (isScratch) {
-      if (!access.placeScratch(lane, base, start))
-        return false;
-      continue;
-    }
-    unsigned bytes = bytesInRange(buffer, index, start, access.size);
-    if (access.kind == Access::Atomic && bytes < access.size)
-      bytes = 0;
-    if (!access.placeGlobalPart(lane, base + U64(index) * buffer.stride + start,
-                                bytes))
-      return false;
-  }
-  return true;
-}
-
-bool Address::place(Access &access) const {
-  if (space == Space::Buffer)
-    return placeInBuffer(access);
-  Wave &wave = access.wave;
-  U64 base = wave.read(scalar) + offset;
-  LanesOf lanes(wave.exec());
-  if (space == Space::Scratch) {
-    for (unsigned lane : lanes)
-      if (!access.placeScratch(lane, wave.pair(sgpr::flatScratch),
-                               base + wave.readLane(vector, lane)))
-        return false;
-    return true;
-  }
-  const Row *rows = &wave.vectors[vector.index];
-  bool isWide = vector.count == 2;
-  if (access.placeConsecutive(base, rows[0], isWide ? &rows[1] : nullptr))
-    return true;
-  for (unsigned lane : lanes) {
-    U64 address =
-        base + (rows[0][lane] | (isWide ? U64(rows[1][lane]) << 32 : 0));
-    if (!(space == Space::Flat ? access.placeFlat(lane, address)
-                               : access.placeGlobal(lane, address)))
-      return false;
-  }
-  return true;
-}
-
-void Address::issue(const Access &access, const Operand &result) const {
-  Wave &wave = access.wave;
-  if (wave.exec() & ~(access.inShared | access.inScratch))
-    (access.kind == Access::Store ? wave.hadEffect : wave.readGlobal) = true;
-  wave.pending.count(wave.instruction->decoded.events);
-  if (result.kind != Operand::Vector)
-    return;
-  // A flat access needs the counter of the memory that each lane went to.
-  wave.pending.expect(*wave.instruction, result, wave.exec() & ~access.inShared,
-                      isa::VectorLoad);
-  if (access.inShared)
-    wave.pending.expect(*wave.instruction, result, access.inShared,
-                        isa::FlatSharedAccess);
-}
-
-/// Each lane's data goes to its own dword of LDS, counted from M0.
+/// Each lane's data goes to its own place in LDS, counted from M0: a dword, or
+/// four for the wide loads.
 Action bindLoadToShared(Binder &binder, Space space, const Layout &layout) {
-  if (layout.part != isa::Whole || layout.bytes > 4 || space == Space::Flat)
+  if (layout.part != isa::Whole || layout.bytes == 8 || space == Space::Flat)
     binder.refuse("this load into LDS");
   Address address(binder, space);
   address.takeVectorPart(binder);
   address.takeScalarPart(binder);
-  return [=](Wave &wave) {
+  return [=, places = laneNumbers(layout.bytes > 4 ? 16 : 4)](Wave &wave) {
     Access from(wave, Access::Load, layout.bytes);
-    Access to(wave, Access::Store, 4);
-    if (!address.place(from))
+    Access to(wave, Access::Store, 4 * layout.registers());
+    if (!address.place(from) ||
+        !to.placeShared(places, (wave.scalars[sgpr::m0] & lowBits(18)) +
+                                    address.offset))
       return;
-    for (unsigned lane : LanesOf(wave.exec())) {
-      U32 value = 0;
-      from.read(lane, &value);
-      if (layout.isSigned)
-        value = bitField(I32(value), 0, 8 * layout.bytes);
-      if (!to.placeShared(lane, (wave.scalars[sgpr::m0] & lowBits(18)) +
-                                    address.offset + 4 * lane))
-        return;
-      to.write(lane, &value);
-    }
+    std::array<Row, 4> values;
+    from.readRows(values.data());
+    for (unsigned lane : LanesOf(layout.isSigned ? wave.exec() : 0))
+      values[0][lane] = bitField(I32(values[0][lane]), 0, 8 * layout.bytes);
+    to.writeRows(values.data());
     address.issue(from, Operand());
+  };
+}
+
+Action bindTransposed(Binder &binder, const Transposition &form) {
+  Address address(binder, Space::Global);
+  unsigned halves = binder.config.waveSize / 32;
+  Operand result = binder.writeVector(form.bytes / 4 / halves);
+  address.takeVectorPart(binder);
+  address.takeScalarPart(binder);
+  return [=](Wave &wave) {
+    if (!wave.isWholeOrIdle())
+      return;
+    Access access(wave, Access::Load, form.bytes);
+    std::array<Row, 4> read, turned;
+    U32 upperLanes = std::exchange(wave.scalars[sgpr::exec + 1], 0);
+    if (address.place(access))
+      access.readRows(read.data());
+    wave.scalars[sgpr::exec + 1] = upperLanes;
+    if (wave.exec() && wave.state != Wave::Faulted) {
+      form.turn(read.data(), turned.data(), 32);
+      // In wave64, the upper lanes hold the second half of the registers.
+      for (unsigned row = 0; row < result.count * halves; ++row)
+        std::copy_n(turned[row].begin(), 32,
+                    &wave.vectors[result.index + row % result.count]
+                                 [row / result.count * 32]);
+    }
+    address.issue(access, result);
+  };
+}
+
+/// gfx12 moves those of 32 registers whose bits M0 has.
+Action bindBlock(Binder &binder, Space space, Access::Kind kind) {
+  Address address(binder, space);
+  bool loads = kind == Access::Load;
+  if (!loads)
+    address.takeVectorPart(binder);
+  Operand block = binder.requireVector(binder.take(), 32);
+  binder.narrow({block, loads}, Operand());
+  if (loads)
+    address.takeVectorPart(binder);
+  address.takeScalarPart(binder);
+  binder.instruction.choosesRegisters = true;
+  return [=](Wave &wave) {
+    address.issue(Access(wave, kind, 4), Operand());
+    for (unsigned index : LanesOf(wave.scalars[sgpr::m0])) {
+      Operand row{.kind = Operand::Vector, .index = U16(block.index + index)};
+      Address own = address;
+      own.offset += 4 * index;
+      Access access(wave, kind, 4);
+      if (!wave.hasVectors(row.index + 1) || !wave.checkLoaded({row, loads}) ||
+          !own.place(access))
+        return;
+      (loads ? load : store)(access, {.bytes = 4}, row);
+      if (loads)
+        wave.pending.expect(*wave.instruction, row, wave.exec(),
+                            isa::VectorLoad);
+    }
   };
 }
 
@@ -217,7 +127,8 @@ Action bindAtomic(Binder &binder, Space space,
                   const AtomicOperation &operation) {
   Address address(binder, space);
   unsigned registers = operation.bytes / 4;
-  bool returns = binder.flag("glc") || binder.flag("sc0");
+  bool returns = binder.flag("glc") || binder.flag("sc0") ||
+                 binder.word("th").value_or("").contains("RETURN");
   Operand result;
   if (space != Space::Buffer) {
     if (returns)
@@ -261,10 +172,24 @@ void addVectorMemory(Opcodes &opcodes) {
                             });
     };
     add("_load_", loadLayouts(), bindLoad);
-    add("_load_lds_", loadLayouts().take_front(5), bindLoadToShared);
+    add("_load_lds_", loadLayouts().take_front(8), bindLoadToShared);
     add("_store_", storeLayouts(), bindStore);
     add("_atomic_", atomicOperations(), bindAtomic);
+    opcodes.add(prefix + "_load_block", [=](Binder &binder) {
+      return bindBlock(binder, space, Access::Load);
+    });
+    opcodes.add(prefix + "_store_block", [=](Binder &binder) {
+      return bindBlock(binder, space, Access::Store);
+    });
   }
+  opcodes.add("global_load_addtid_b32 global_load_dword_addtid",
+              *opcodes.find("global_load_b32"));
+  opcodes.add("global_store_addtid_b32 global_store_dword_addtid",
+              *opcodes.find("global_store_b32"));
+  for (const Transposition &form : globalTranspositions())
+    opcodes.add(form.name, [&form](Binder &binder) {
+      return bindTransposed(binder, form);
+    });
 }
 
 } // namespace kiln::emulator

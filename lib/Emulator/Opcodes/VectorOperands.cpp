@@ -101,6 +101,7 @@ static unsigned registersFor(Type type) { return bitsOf(type) == 64 ? 2 : 1; }
 
 void VectorStep::takeOutputModifiers(Binder &binder) {
   if (isFloat(operation.result)) {
+    hasIeeeMode = binder.config.dialect().hasIeeeMode;
     clamps = binder.flag("clamp");
     scale = double(binder.number("mul").value_or(1)) /
             binder.number("div").value_or(1);
@@ -146,6 +147,8 @@ static void takeSource(Binder &binder, VectorStep &step, unsigned index,
           takeSdwaField(binder, ("src" + llvm::Twine(index) + "_sel").str())) {
     source.field = *chosen;
     source.field.signExtends = operand.signExtended;
+  } else if (std::optional<int64_t> byte = binder.number("byte_sel")) {
+    source.field = {uint8_t(8 * *byte), 8};
   } else if (bitsOf(source.type) == 16) {
     source.field = Field::half(high || operand.part == isa::High);
   } else if (operand.signExtended || operand.part == isa::High) {

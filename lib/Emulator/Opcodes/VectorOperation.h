@@ -3,6 +3,7 @@
 // lane's bit of a mask. The modifiers are dealt with in VectorStep.cpp.
 #pragma once
 
+#include "Emulator/HostVectors.h"
 #include "Emulator/Opcodes/Opcodes.h"
 
 namespace kiln::emulator {
@@ -105,28 +106,14 @@ struct Loop<Function, std::index_sequence<Indices...>, Parameters...> {
       setLane(outputs, lane,
               Function()(laneValue<Parameters>(inputs, Indices, lane)...));
   }
-
-#ifdef __x86_64__
-  /// Baseline x86-64 has no FMA, and cannot shift each lane by its own amount.
-  [[gnu::target("avx2,fma"), gnu::flatten]] static void
-  runWide(const Inputs &inputs, Outputs &__restrict outputs) {
-    run(inputs, outputs);
-  }
-  static VectorOperation::Kernel fastest() {
-    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")
-               ? runWide
-               : run;
-  }
-#else
-  static VectorOperation::Kernel fastest() { return run; }
-#endif
 };
 
 template <typename Function, typename Result, typename... Parameters>
 VectorOperation describe(Result (Function::*)(Parameters...) const) {
   static_assert(typeOf<Result> != Type::None);
-  return {.kernel = Loop<Function, std::index_sequence_for<Parameters...>,
-                         Parameters...>::fastest(),
+  return {.kernel =
+              fastest<Loop<Function, std::index_sequence_for<Parameters...>,
+                           Parameters...>::run>(),
           .result = typeOf<Result>,
           .hasFlag = hasFlag<Result>,
           .sources = {typeOf<Parameters>...}};

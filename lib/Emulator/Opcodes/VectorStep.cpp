@@ -113,22 +113,39 @@ void VectorStep::finishFloats(const Wave &wave, Outputs &outputs) const {
   Type type = operation.result;
   bool flushes =
       !(denormalMode(wave, type, operation.traits) & mode::keepOutputDenormals);
+  flushes |= !hasIeeeMode && scale != 1;
   // The hardware ignores `mul` and `div` where they would break IEEE 754.
   double factor = flushes && !(wave.mode & mode::ieee) ? scale : 1;
   if (clamps || factor != 1) {
     auto *apply = type == Type::F16   ? scaleAndClamp<Half>
                   : type == Type::F32 ? scaleAndClamp<float>
                                       : scaleAndClamp<double>;
-    apply(outputs, wave.laneCount, factor, clamps, wave.mode & mode::dx10Clamp);
+    apply(outputs, wave.laneCount, factor, clamps,
+          !hasIeeeMode || wave.mode & mode::dx10Clamp);
   }
   if (flushes)
     flushDenormals(type, wave.laneCount, outputs.low, outputs.high);
 }
 
+/// FP16_OVFL. Rounding towards zero tells an overflow from a true infinity.
+[[gnu::noinline]] static void clampOverflow(const VectorOperation &operation,
+                                            const Inputs &inputs,
+                                            Outputs &outputs) {
+  int rounding = std::fegetround();
+  std::fesetround(FE_TOWARDZERO);
+  Outputs truncated;
+  operation.kernel(inputs, truncated);
+  std::fesetround(rounding);
+  for (size_t lane = 0; lane < inputs.laneCount; ++lane)
+    if ((outputs.low[lane] & 0x7fff) == 0x7c00)
+      outputs.low[lane] = truncated.low[lane];
+}
+
 U64 VectorStep::compute(const Wave &wave, Outputs &outputs) const {
   Inputs inputs;
   inputs.laneCount = wave.laneCount;
-  inputs.setting = {operation.parameter, (wave.mode & mode::ieee) != 0};
+  inputs.setting = {operation.parameter, (wave.mode & mode::ieee) != 0,
+                    (wave.mode & mode::halfOverflow) != 0};
   U64 lanes = wave.exec();
   Row copies[maxSources][2];
   for (unsigned index = 0; index < sourceCount; ++index) {
@@ -166,6 +183,8 @@ U64 VectorStep::compute(const Wave &wave, Outputs &outputs) const {
   if (rounding)
     std::fesetround(hostRounding[rounding]);
   operation.kernel(inputs, outputs);
+  if (inputs.setting.clampsOverflow && operation.result == Type::F16)
+    clampOverflow(operation, inputs, outputs);
   if (isFloat(operation.result))
     finishFloats(wave, outputs);
   if (rounding)

@@ -68,6 +68,7 @@ struct VectorStep {
   Operand flagResult;
   bool clamps = false;
   double scale = 1;
+  bool hasIeeeMode = true;
   std::optional<LaneMove> laneMove;
 
 private:
