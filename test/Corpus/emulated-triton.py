@@ -7,7 +7,7 @@ from math import erf
 import kiln
 import numpy as np
 from kilntest import CORPUS, case
-from numbers_in_bits import BF16, BF8, F16, F32, FP8, FP8_FNUZ
+from numbers_in_bits import BF8, BF16, F16, F32, FP8, FP8_FNUZ
 
 CHANCE = np.random.default_rng(1)
 CHIPS = ("gfx942", "gfx950", "gfx1100", "gfx1201")
