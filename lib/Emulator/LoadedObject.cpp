@@ -73,11 +73,12 @@ symbolAddress(const Elf &elf, const Elf::Header &relocations,
               elf.file.getRelocationSymbol(relocation, table));
   if (symbol->isDefined())
     return symbol->st_value + (symbol->isAbsolute() ? 0 : base);
-  if (symbol->getBinding() == STB_WEAK)
-    return 0;
   KILN_ASSIGN(StringRef names, elf.file.getStringTableForSymtab(*table));
   KILN_ASSIGN(StringRef name, symbol->getName(names));
-  return fail("the code object uses '{0}', which it does not define", name);
+  return fail("the code object uses '{0}', which it does not define{1}", name,
+              symbol->getBinding() == STB_WEAK
+                  ? "; AMD's loader refuses that even for a weak symbol"
+                  : "");
 }
 
 llvm::Error LoadedObject::relocate(const Elf &elf) {
@@ -118,6 +119,23 @@ llvm::Error LoadedObject::relocate(const Elf &elf) {
   return llvm::Error::success();
 }
 
+/// An error unless a GPU would find the kernel, and start at its first byte.
+static llvm::Error checkPlace(const Elf &elf, const LoadedKernel &kernel,
+                              StringRef symbol) {
+  constexpr uint64_t entryAlignment = 256;
+  if (elf.findSymbol(symbol)->entry->getBinding() == STB_LOCAL)
+    return fail("the kernel '{0}' is local or hidden, so AMD's loader does not "
+                "see it; in assembly, add '.globl {0}'",
+                kernel.name);
+  uint64_t entry = kernel.descriptorAddress +
+                   kernel.descriptor.kernel_code_entry_byte_offset;
+  if (entry % entryAlignment)
+    return fail("the kernel '{0}' starts at {1:x}, but a GPU starts only at a "
+                "multiple of {2}; in assembly, put '.p2align 8' before it",
+                kernel.name, entry, entryAlignment);
+  return llvm::Error::success();
+}
+
 llvm::Error LoadedObject::addKernel(const Elf &elf, const Config &config,
                                     StringRef symbol, uint64_t address) {
   LoadedKernel kernel{.name = symbol.drop_back(3).str(),
@@ -127,6 +145,7 @@ llvm::Error LoadedObject::addKernel(const Elf &elf, const Config &config,
     return fail("the descriptor '{0}' is outside of the code object", symbol);
   std::memcpy(&kernel.descriptor, image.data() + address,
               sizeof kernel.descriptor);
+  KILN_TRY(checkPlace(elf, kernel, symbol));
   const AmdFamily &family = target.amd->family;
   KILN_ASSIGN(KernelDescriptor fields, readDescriptor(elf, family, symbol));
   kernel.config.waveSize = fields.waveSize;

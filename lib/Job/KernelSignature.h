@@ -19,6 +19,8 @@ struct KernelArgument {
   uint64_t offset = 0;
   /// As OpenCL C source has it ("float*"), if the metadata says.
   std::string typeName;
+  /// Of what a `local` pointer of OpenCL C points to; 0 for other arguments.
+  uint64_t localAlignment = 0;
 
   bool operator==(const KernelArgument &other) const {
     return description == other.description;

@@ -1,5 +1,6 @@
 // An AMD GPU, through the HIP runtime.
 
+#include "Binary/Amd/LocalPointers.h"
 #include "JobRunner/Toolchain.h"
 #include "Runtime/Backend.h"
 #include "Runtime/HipAbi.h"
@@ -95,6 +96,7 @@ public:
   }
 
   llvm::Error load() {
+    KILN_TRY(passLocalPointersByValue(bytes));
     ihipModule_t *loaded = nullptr;
     KILN_TRY(gpu.call(gpu.driver.loadModule, &loaded, bytes.data()));
     module = loaded;

@@ -60,6 +60,7 @@ Kernel::Kernel(ImageKernel given, Vendor vendor,
       parameter.kind = Parameter::Kind::Pointer;
     else if (vendor == Vendor::Nvidia && argument.size == sizeof(void *))
       parameter.kind = Parameter::Kind::ValueOrPointer;
+    parameter.localAlignment = argument.localAlignment;
     learnType(parameter, argument.typeName);
   }
   std::vector<std::string> sourceTypes =

@@ -13,6 +13,9 @@ struct Parameter {
   Kind kind = Kind::Value;
   /// Of the value, or of what is pointed to, as in "f32". Empty if unknown.
   std::string type;
+  /// Set for a `local` pointer of OpenCL C, which is an offset in shared
+  /// memory.
+  uint64_t localAlignment = 0;
 };
 
 using Extent = std::array<uint32_t, 3>;

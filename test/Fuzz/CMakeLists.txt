@@ -1,6 +1,6 @@
 set(command ${PROJECT_SOURCE_DIR}/tools/kiln)
 add_library(kiln-fuzzed-readers OBJECT Readers.cpp ${command}/Array.cpp
-  ${command}/Npy.cpp)
+  ${command}/KernelInput.cpp ${command}/Npy.cpp)
 target_include_directories(kiln-fuzzed-readers PRIVATE ${command})
 target_link_libraries(kiln-fuzzed-readers PUBLIC kilnBinary kilnCache kilnIrText)
 target_precompile_headers(kiln-fuzzed-readers REUSE_FROM kilnSupport)

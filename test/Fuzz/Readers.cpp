@@ -1,6 +1,6 @@
 #include "Readers.h"
 
-#include "Array.h"
+#include "KernelInput.h"
 #include "Npy.h"
 
 #include "Binary/Amd/Origin.h"
@@ -139,7 +139,7 @@ static bool readRunArgument(const Blob &input) {
   if (isFile)
     array = attempt(readNpy(input.str()));
   else if (auto parsed = attempt(KernelInput::parse(input.str()));
-           parsed && parsed->kind != KernelInput::Null)
+           parsed && parsed->array.type)
     array = std::move(parsed->array);
   if (!array)
     return false;

@@ -58,6 +58,25 @@ static llvm::Expected<std::string> pack(const Kernel &kernel, void **arguments,
       .str();
 }
 
+/// HIP ignores the value of a `local` pointer of OpenCL C, and gives each one
+/// as many bytes as the pointer itself has.
+static void placeLocalPointers(const char *call, const Kernel &kernel,
+                               Launch &launch) {
+  uint64_t fixed = kernel.facts.report.sharedBytes.value_or(0), end = fixed;
+  for (auto [index, parameter] : llvm::enumerate(kernel.parameters)) {
+    if (!parameter.localAlignment || parameter.size > sizeof end)
+      continue;
+    end = llvm::alignTo(end, parameter.localAlignment);
+    std::memcpy(&launch.arguments[parameter.offset], &end, parameter.size);
+    end += parameter.size;
+    print({{Severity::Warning,
+            text("{0}: argument {1} of {2} is a local pointer, whose value HIP "
+                 "ignores",
+                 call, index, kernel.shownName())}});
+  }
+  launch.shape.dynamicSharedBytes += end - fixed;
+}
+
 Code checkCooperative(const char *call, const Launch &launch) {
   KernelRef kernel = launch.kernel.lock();
   if (!kernel)
@@ -103,7 +122,10 @@ Checked launchOf(const char *call, const LaunchParameters *parameters,
   if (!code)
     code = finish(call, InvalidValue,
                   pack(*kernel, arguments, extra).moveInto(launch.arguments));
-  return code ? Checked(code) : std::move(launch);
+  if (code)
+    return code;
+  placeLocalPointers(call, *kernel, launch);
+  return launch;
 }
 
 Code perform(const char *call, const Launch &launch) {

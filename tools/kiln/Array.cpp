@@ -1,8 +1,5 @@
 #include "Array.h"
 
-#include "Npy.h"
-
-#include "Support/Files.h"
 #include "Support/Text.h"
 
 #include "llvm/ADT/APFloat.h"
@@ -36,6 +33,13 @@ const ElementType *findElementType(StringRef name) {
   const ElementType *found = llvm::find_if(
       types, [&](const ElementType &type) { return type.name == name; });
   return found == std::end(types) ? nullptr : found;
+}
+
+std::string listElementTypes() {
+  std::vector<std::string> names;
+  for (const ElementType &type : types)
+    names.push_back(type.name.str());
+  return listWith("and", names);
 }
 
 llvm::Expected<Array> Array::create(const ElementType &type,
@@ -150,10 +154,8 @@ static void fillWithIndices(Array &array) {
   }
 }
 
-/// Without `extents`, the values decide the size.
-static llvm::Expected<Array> makeArray(const ElementType &type,
-                                       StringRef extents,
-                                       std::optional<StringRef> content) {
+llvm::Expected<Array> Array::parse(const ElementType &type, StringRef extents,
+                                   std::optional<StringRef> content) {
   llvm::SmallVector<StringRef> values;
   if (content && content != "iota")
     content->split(values, ',');
@@ -180,52 +182,6 @@ static llvm::Expected<Array> makeArray(const ElementType &type,
       array.setBits(index, bits);
   }
   return array;
-}
-
-static llvm::Expected<KernelInput> parseTyped(StringRef word) {
-  StringRef name = word.take_while(llvm::isAlnum);
-  StringRef rest = word.drop_front(name.size());
-  const ElementType *type = findElementType(name);
-  if (!type && (rest.starts_with(":") || rest.starts_with("["))) {
-    std::vector<std::string> names;
-    for (const ElementType &known : types)
-      names.push_back(known.name.str());
-    return fail("the types are {0}", listWith("and", names));
-  }
-  if (rest.consume_front(":")) {
-    KILN_ASSIGN(Array array, makeArray(*type, "", rest));
-    return KernelInput{KernelInput::Value, std::move(array)};
-  }
-  auto [extents, content] = rest.split(']');
-  if (!extents.consume_front("[") || !rest.contains(']') ||
-      (!content.empty() && !content.starts_with("=")))
-    return fail("write a scalar as i32:6, and a buffer as f32[256], "
-                "f32[256]=iota, f32[256]=7, f32[]=1,2,3 or @x.npy");
-  KILN_ASSIGN(Array array,
-              makeArray(*type, extents.trim(),
-                        content.empty()
-                            ? std::nullopt
-                            : std::optional(content.drop_front().trim())));
-  return KernelInput{KernelInput::Buffer, std::move(array)};
-}
-
-llvm::Expected<KernelInput> KernelInput::parse(StringRef word) {
-  if (word == "null")
-    return KernelInput{Null};
-  if (word.size() > 1 && word.consume_front("@")) {
-    KILN_ASSIGN(Blob bytes, mapFile(word));
-    KernelInput input{Buffer};
-    KILN_TRY(inFile(word, readNpy(bytes.str()).moveInto(input.array)));
-    return input;
-  }
-  constexpr size_t longest = 60;
-  llvm::Expected<KernelInput> input = parseTyped(word);
-  if (!input)
-    return wrongUsage("cannot read the argument '{0}{1}': {2}",
-                      printable(word.take_front(longest)),
-                      word.size() > longest ? "..." : "",
-                      llvm::toString(input.takeError()));
-  return input;
 }
 
 } // namespace kiln

@@ -18,11 +18,19 @@ struct ElementType {
 };
 /// Null if there is none of that name.
 const ElementType *findElementType(llvm::StringRef name);
+/// "i8, i16, ... and f64".
+std::string listElementTypes();
 
 struct Array {
   /// Zeroed.
   static llvm::Expected<Array> create(const ElementType &type,
                                       std::vector<uint64_t> shape);
+
+  /// `extents` are as in "4,8", and `content` is "iota" or a list of values.
+  /// Without `extents`, the values decide the size.
+  static llvm::Expected<Array> parse(const ElementType &type,
+                                     llvm::StringRef extents,
+                                     std::optional<llvm::StringRef> content);
 
   uint64_t count() const { return bytes.size() / type->size; }
   /// "f32[4,8]".
@@ -37,15 +45,6 @@ struct Array {
   const ElementType *type = nullptr;
   std::vector<uint64_t> shape;
   std::string bytes;
-};
-
-/// One argument of `kiln run`.
-struct KernelInput {
-  enum Kind : uint8_t { Value, Buffer, Null };
-  static llvm::Expected<KernelInput> parse(llvm::StringRef word);
-
-  Kind kind;
-  Array array;
 };
 
 } // namespace kiln

@@ -4,7 +4,7 @@
 
 namespace kiln {
 
-void printBuffer(size_t position, const Array &array) {
+void printBuffer(llvm::StringRef position, const Array &array) {
   constexpr uint64_t mostShown = 1024;
   constexpr uint64_t shownAtEachEnd = 8;
   constexpr size_t width = 100;

@@ -7,8 +7,8 @@
 
 namespace kiln {
 
-/// To standard output. `position` is that of the kernel's argument.
-void printBuffer(size_t position, const Array &array);
+/// To standard output. `position` is that among the kernel's arguments.
+void printBuffer(llvm::StringRef position, const Array &array);
 
 void writeElements(llvm::json::OStream &json, const Array &array);
 

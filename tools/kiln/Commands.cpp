@@ -71,7 +71,8 @@ Example:
      "A file that compile or info reads, the kernel's name, and its arguments",
      ForRun,
      R"(Arguments: i32:6 is a scalar; f32[256] is a zeroed buffer; f32[256]=iota,
-f32[256]=7, f32[]=1,2,3 and @x.npy are filled ones.
+f32[256]=7, f32[]=1,2,3 and @x.npy are filled ones; {f32[256],i32:6} is a struct;
+local:f32[64] is memory for a local pointer of OpenCL C.
 
 Example:
   kiln run square.hip square --grid 1 --block 64 'f32[8]' 'f32[8]=iota' u64:8)",

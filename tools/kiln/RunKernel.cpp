@@ -2,6 +2,7 @@
 
 #include "Buffers.h"
 #include "Console.h"
+#include "KernelInput.h"
 #include "Npy.h"
 #include "RunRequest.h"
 
@@ -28,8 +29,9 @@ private:
   llvm::Error attempt();
   llvm::Expected<std::unique_ptr<Module>> load();
   llvm::Error checkArguments(const Kernel &kernel);
+  llvm::Error placeLocalMemory(const Kernel &kernel, LaunchShape &shape);
   llvm::Error launch(const Kernel &kernel, const LaunchShape &shape);
-  std::string savedPath(size_t position) const;
+  std::string savedPath(const PlacedBuffer &buffer) const;
   llvm::Error claimSavedFiles(const Request &request);
   llvm::Error save();
   void printJson() const;
@@ -37,6 +39,7 @@ private:
   const Invocation &invocation;
   const Options &options;
   std::vector<KernelInput> inputs;
+  std::vector<PlacedBuffer> buffers;
   std::shared_ptr<Device> device;
   Result result;
 };
@@ -93,6 +96,8 @@ llvm::Expected<std::unique_ptr<Module>> KernelRun::load() {
 
 /// As an argument for it would be written.
 static std::string describe(const Parameter &parameter) {
+  if (parameter.localAlignment)
+    return "local memory, as in local:f32[64]";
   if (parameter.kind == Parameter::Kind::Pointer)
     return parameter.type.empty() ? "buffer" : parameter.type + "[]";
   if (!parameter.type.empty())
@@ -107,6 +112,13 @@ static bool isSameType(StringRef left, StringRef right) {
 }
 
 static bool fits(const KernelInput &input, const Parameter &parameter) {
+  if (input.kind == KernelInput::Local)
+    return parameter.localAlignment && parameter.size == input.size();
+  // A struct of one member is passed as that member is.
+  if (input.kind == KernelInput::Struct)
+    return (input.members.size() == 1 && fits(input.members[0], parameter)) ||
+           (parameter.kind != Parameter::Kind::Pointer &&
+            parameter.type.empty() && parameter.size == input.size());
   if (input.kind != KernelInput::Value)
     return parameter.kind != Parameter::Kind::Value &&
            parameter.size == sizeof(Address);
@@ -127,8 +139,12 @@ llvm::Error KernelRun::checkArguments(const Kernel &kernel) {
        llvm::enumerate(inputs, kernel.parameters)) {
     std::string word = printable(invocation.operands[index + 2]);
     if (!fits(input, parameter))
-      return wrongUsage("'{0}' does not fit argument {1} of {2}, which is: {3}",
-                        word, index, kernel.shownName(), describe(parameter));
+      return wrongUsage(
+          "'{0}'{4} does not fit argument {1} of {2}, which is: {3}", word,
+          index, kernel.shownName(), describe(parameter),
+          input.kind == KernelInput::Struct
+              ? text(", of {0},", countOf(input.size(), "byte"))
+              : "");
     // Reading floats as their bits is a fair thing to want.
     if (input.kind == KernelInput::Buffer && !parameter.type.empty() &&
         !isSameType(parameter.type, input.array.type->name))
@@ -139,55 +155,71 @@ llvm::Error KernelRun::checkArguments(const Kernel &kernel) {
   return llvm::Error::success();
 }
 
+/// It follows the kernel's own shared memory, and that of --dynamic-shared.
+llvm::Error KernelRun::placeLocalMemory(const Kernel &kernel,
+                                        LaunchShape &shape) {
+  uint64_t fixed = kernel.facts.report.sharedBytes.value_or(0);
+  uint64_t end = fixed + shape.dynamicSharedBytes;
+  for (auto [input, parameter] : llvm::zip(inputs, kernel.parameters))
+    if (input.kind == KernelInput::Local) {
+      input.address = llvm::alignTo(end, parameter.localAlignment);
+      end = llvm::SaturatingAdd<uint64_t>(input.address,
+                                          input.array.bytes.size());
+    }
+  if (end - fixed > INT32_MAX)
+    return wrongUsage("no GPU has {0} of shared memory", humanSize(end));
+  shape.dynamicSharedBytes = end - fixed;
+  return llvm::Error::success();
+}
+
 llvm::Error KernelRun::launch(const Kernel &kernel, const LaunchShape &shape) {
   Backend &backend = *device->backend;
-  std::vector<Address> addresses(inputs.size());
-  std::vector<const void *> arguments;
-  for (auto [input, address] : llvm::zip(inputs, addresses)) {
-    std::string &bytes = input.array.bytes;
-    if (input.kind == KernelInput::Value) {
-      arguments.push_back(bytes.data());
-      continue;
+  for (const auto &[position, input] : buffers)
+    if (const std::string &bytes = input->array.bytes; !bytes.empty()) {
+      KILN_ASSIGN(input->address, backend.allocate(bytes.size()));
+      KILN_TRY(
+          backend.copyToDevice(input->address, bytes.data(), bytes.size()));
     }
-    arguments.push_back(&address);
-    if (bytes.empty())
-      continue;
-    KILN_ASSIGN(address, backend.allocate(bytes.size()));
-    KILN_TRY(backend.copyToDevice(address, bytes.data(), bytes.size()));
+  std::vector<std::string> values(inputs.size());
+  std::vector<const void *> arguments;
+  for (auto [input, value] : llvm::zip(inputs, values)) {
+    value = input.passedBytes();
+    arguments.push_back(value.data());
   }
   KILN_ASSIGN(std::string packed, kernel.pack(arguments));
   KILN_TRY(kernel.module->launch(kernel, shape, packed));
   KILN_TRY(backend.synchronize());
-  for (auto [input, address] : llvm::zip(inputs, addresses))
-    if (std::string &bytes = input.array.bytes; address)
-      KILN_TRY(backend.copyFromDevice(bytes.data(), address, bytes.size()));
+  for (const auto &[position, input] : buffers)
+    if (std::string &bytes = input->array.bytes; !bytes.empty())
+      KILN_TRY(
+          backend.copyFromDevice(bytes.data(), input->address, bytes.size()));
   return llvm::Error::success();
 }
 
-std::string KernelRun::savedPath(size_t position) const {
-  return joinPath(options.text(Option::Save), text("{0}.npy", position));
+std::string KernelRun::savedPath(const PlacedBuffer &buffer) const {
+  return joinPath(options.text(Option::Save), buffer.position + ".npy");
 }
 
 llvm::Error KernelRun::claimSavedFiles(const Request &request) {
   const FileLedger &files = *request.files;
   noteNamedFiles(request.inputs, options, files);
-  for (StringRef word : llvm::drop_begin(invocation.operands, 2))
-    if (word.consume_front("@"))
-      files.noteRead(word, ReadAs::Argument);
-  for (auto [index, input] : llvm::enumerate(inputs))
-    if (input.kind == KernelInput::Buffer && options.has(Option::Save))
-      KILN_TRY(files.claim(savedPath(index), WrittenAs::SavedBuffer));
+  for (const PlacedBuffer &buffer : buffers)
+    if (!buffer.input->file.empty())
+      files.noteRead(buffer.input->file, ReadAs::Argument);
+  if (options.has(Option::Save))
+    for (const PlacedBuffer &buffer : buffers)
+      KILN_TRY(files.claim(savedPath(buffer), WrittenAs::SavedBuffer));
   return llvm::Error::success();
 }
 
 llvm::Error KernelRun::save() {
   KILN_TRY(createFolders(options.text(Option::Save)));
   FileTransaction files;
-  for (auto [index, input] : llvm::enumerate(inputs))
-    if (input.kind == KernelInput::Buffer) {
-      result.written.push_back(savedPath(index));
-      KILN_TRY(files.add(result.written.back(), Blob(writeNpy(input.array))));
-    }
+  for (const PlacedBuffer &buffer : buffers) {
+    result.written.push_back(savedPath(buffer));
+    KILN_TRY(
+        files.add(result.written.back(), Blob(writeNpy(buffer.input->array))));
+  }
   return files.commit();
 }
 
@@ -207,11 +239,13 @@ llvm::Error KernelRun::attempt() {
     KILN_ASSIGN(KernelInput input, KernelInput::parse(word));
     inputs.push_back(std::move(input));
   }
+  buffers = findBuffers(inputs);
 
   KILN_ASSIGN(std::unique_ptr<Module> module, load());
   result.report = module->report;
   KILN_ASSIGN(const Kernel *kernel, module->findKernel(operands[1]));
   KILN_TRY(checkArguments(*kernel));
+  KILN_TRY(placeLocalMemory(*kernel, shape));
   llvm::Error outcome = launch(*kernel, shape);
   if (std::optional<Finding> fault = device->backend->lastFault())
     result.report.findings.push_back(std::move(*fault));
@@ -226,11 +260,11 @@ void KernelRun::printJson() const {
     json.attribute("device",
                    device ? llvm::json::Value(device->name) : nullptr);
     json.attributeObject("buffers", [&] {
-      for (auto [position, input] : llvm::enumerate(inputs))
-        if (input.kind == KernelInput::Buffer &&
-            result.status == Status::Success)
-          json.attributeArray(std::to_string(position),
-                              [&] { writeElements(json, input.array); });
+      if (result.status == Status::Success)
+        for (const PlacedBuffer &buffer : buffers)
+          json.attributeArray(buffer.position, [&] {
+            writeElements(json, buffer.input->array);
+          });
     });
   });
   llvm::outs() << "\n";
@@ -243,9 +277,8 @@ int KernelRun::run() {
   if (options.flag(Option::Json)) {
     printJson();
   } else if (result.status == Status::Success) {
-    for (auto [position, input] : llvm::enumerate(inputs))
-      if (input.kind == KernelInput::Buffer)
-        printBuffer(position, input.array);
+    for (const auto &[position, input] : buffers)
+      printBuffer(position, input->array);
     printOutputs(llvm::outs(), result.written);
   }
   return static_cast<int>(result.status);

@@ -85,6 +85,7 @@ private:
 static void readArgument(Cursor &cursor, KernelMetadata &kernel) {
   KernelArgument argument;
   StringRef kind;
+  uint64_t alignment = 0;
   cursor.map([&](StringRef key) {
     if (key == ".value_kind")
       kind = cursor.string();
@@ -94,6 +95,8 @@ static void readArgument(Cursor &cursor, KernelMetadata &kernel) {
       argument.offset = cursor.integer().value_or(0);
     else if (key == ".actual_access")
       argument.isReadOnly = cursor.string() == "read_only";
+    else if (key == ".pointee_align")
+      alignment = cursor.integer().value_or(0);
     else if (key == ".type_name")
       argument.typeName = cursor.string();
     else
@@ -102,6 +105,9 @@ static void readArgument(Cursor &cursor, KernelMetadata &kernel) {
   if (kind.starts_with("hidden_"))
     return;
   argument.isPointer = kind == "global_buffer";
+  // Without an alignment, AMD's runtime takes that of the largest type.
+  if (kind == "dynamic_shared_pointer")
+    argument.localAlignment = alignment ? alignment : 128;
   argument.description =
       text("{0} of {1} bytes at {2}", kind, argument.size, argument.offset);
   kernel.arguments.push_back(std::move(argument));
