@@ -33,6 +33,10 @@ llvm::Error Dispatch::measure() {
                 threads, kernel.maxBlockSize);
   blockSize = threads;
   wavesPerGroup = llvm::divideCeil(blockSize, kernel.config.waveSize);
+  if (launch.cooperative && groupCount > maxResidentWaves / wavesPerGroup)
+    return fail("a cooperative launch has room for {0} workgroups of this "
+                "size, not {1}",
+                maxResidentWaves / wavesPerGroup, groupCount);
 
   const kernel_descriptor_t &descriptor = kernel.descriptor;
   sharedBytes = llvm::alignTo(
@@ -72,8 +76,9 @@ std::optional<U64> Dispatch::implicitValue(StringRef kind) const {
       .Case("private_base", privateAperture)
       .Case("shared_base", sharedAperture)
       .Case("queue_ptr", addressOf(queue.data()))
+      .Case("multigrid_sync_arg", host->grid ? host->grid->record().start : 0)
       .Cases({"printf_buffer", "hostcall_buffer", "heap_v1", "default_queue",
-              "completion_action", "multigrid_sync_arg"},
+              "completion_action"},
              U64(hostServicesAperture) << 32)
       .Default(std::nullopt);
 }
@@ -146,6 +151,12 @@ Dispatch::prepare(LoadedObject &object, const Launch &launch,
     return fail("the code object has no such kernel");
   auto dispatch = std::make_unique<Dispatch>(object, *kernel, launch);
   KILN_TRY(dispatch->measure());
+  if (launch.cooperative) {
+    U64 groups = dispatch->groupCount;
+    buffers.push_back(
+        dispatch->host->grid.emplace(groups, groups * dispatch->blockSize)
+            .record());
+  }
   KILN_TRY(dispatch->writeArguments());
   dispatch->writePacket();
   dispatch->numberWorkItems();

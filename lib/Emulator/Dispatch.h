@@ -3,8 +3,8 @@
 // "Initial Kernel Execution State".
 #pragma once
 
+#include "Emulator/Host/HostServices.h"
 #include "Emulator/LoadedObject.h"
-#include "Emulator/Wave.h"
 
 namespace kiln::emulator {
 
@@ -32,6 +32,7 @@ public:
   U64 sharedBytes = 0;
   /// For each lane.
   U64 scratchBytes = 0;
+  std::unique_ptr<HostServices> host = std::make_unique<HostServices>();
 
 private:
   llvm::Error measure();

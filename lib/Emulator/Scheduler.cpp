@@ -5,9 +5,11 @@
 #include "Support/Text.h"
 #include "Support/Threads.h"
 
+#include "llvm/ADT/ScopeExit.h"
 #include "llvm/Support/xxhash.h"
 
 #include <cfenv>
+#include <list>
 
 namespace kiln::emulator {
 
@@ -94,27 +96,31 @@ struct Progress {
     stopped = true;
   }
 
-  void leave(size_t thread, const Observers &observers) {
+  void collect(const Observers &observers) {
     std::scoped_lock lock(mutex);
     for (const auto &observer : observers)
       observer->addTo(report);
-    ++changes;
-    stuckAt.erase(thread);
   }
-  /// Notes that `thread` waits for memory to differ from what it was `since`.
-  bool allAreStuck(size_t thread, U64 since) {
+
+  void leave(size_t unit) {
     std::scoped_lock lock(mutex);
-    stuckAt[thread] = since;
+    ++changes;
+    stuckAt.erase(unit);
+  }
+  /// Notes that `unit` waits for memory to differ from what it was `since`.
+  bool allAreStuck(size_t unit, U64 since) {
+    std::scoped_lock lock(mutex);
+    stuckAt[unit] = since;
     return llvm::all_of(stuckAt,
                         [&](auto entry) { return entry.second == changes; });
   }
 
   Deadline deadline;
   std::atomic<U64> nextGroup = 0;
-  /// Grows when global memory may have changed. A thread that has changed it
+  /// Grows when global memory may have changed. A unit that has changed it
   /// says so before it ends or calls itself stuck.
   std::atomic<U64> changes = 1;
-  /// For each thread that is running, the `changes` at which it was last stuck.
+  /// For each unit that is running, the `changes` at which it was last stuck.
   std::map<size_t, U64> stuckAt;
   std::atomic<bool> stopped = false;
   std::mutex mutex;
@@ -139,38 +145,45 @@ private:
   U64 steps = 0;
 };
 
-/// Runs workgroups one after another, on one thread.
+/// Holds one workgroup at a time.
 class ComputeUnit {
 public:
-  ComputeUnit(const Dispatch &dispatch, Progress &progress, size_t thread,
-              const Observers &observers)
-      : dispatch(dispatch), progress(progress), thread(thread),
-        observers(observers), waves(dispatch.wavesPerGroup),
+  enum Outcome : uint8_t { GoesOn, Ended, Stopped };
+
+  ComputeUnit(const Dispatch &dispatch, Progress &progress, size_t number)
+      : number(number), dispatch(dispatch), progress(progress),
+        waves(dispatch.wavesPerGroup),
         vectors(waves.size() * dispatch.kernel.vectorRegisters),
         shared(dispatch.sharedBytes / 4) {}
 
-  void runGroups();
+  /// False if the launch must stop.
+  bool divideMemory();
+  void start(U64 newGroup);
+  /// Gives each wave a turn.
+  Outcome runRound(const Observers &observers);
+  /// Runs workgroups one after another, while there are any left.
+  void runGroups(const Observers &observers);
+
+  const size_t number;
 
 private:
-  llvm::Error divideMemory();
-  void start();
-  /// False if the launch must stop.
-  bool finish();
   /// Lets those waves go on whose barrier is complete; false if there are none.
   bool passBarrier();
   bool mayGoOn();
   bool isStuck();
+  void reportStuck(const Wave &wave);
   void watchAfresh();
   U64 fingerprint() const;
   Wave *firstWave(Wave::State state);
+  /// One that does not depend on its own workgroup to go on.
+  Wave *firstBusyWave();
   std::string describePlace(const Wave &wave) const;
   void report(const Wave &wave, LaunchFinding::Kind kind,
               const std::string &problem);
+  void reportFault(const Wave &wave);
 
   const Dispatch &dispatch;
   Progress &progress;
-  size_t thread;
-  const Observers &observers;
   U64 group = 0;
   std::array<U32, 3> groupId = {};
   std::vector<Wave> waves;
@@ -181,26 +194,34 @@ private:
   CycleFinder cycles;
   U64 watchedSince = 0;
   bool pollsGlobal = false;
-  unsigned groupsStarted = 0;
+  unsigned rounds = 0;
 };
 
 } // namespace
 
-llvm::Error ComputeUnit::divideMemory() {
+bool ComputeUnit::divideMemory() {
   size_t scratchBytes = dispatch.scratchBytes * dispatch.kernel.config.waveSize;
-  KILN_ASSIGN(scratch, Pages::allocate(scratchBytes * waves.size(), "scratch"));
+  if (llvm::Error error =
+          Pages::allocate(scratchBytes * waves.size(), "scratch")
+              .moveInto(scratch)) {
+    progress.refuse(llvm::toString(std::move(error)));
+    return false;
+  }
   size_t rows = dispatch.kernel.vectorRegisters;
   for (auto [index, wave] : llvm::enumerate(waves)) {
     wave.barrier = &barrier;
     wave.bit = 1U << index;
+    wave.host = dispatch.host.get();
     wave.vectors = {&vectors[index * rows], rows};
     wave.shared = {reinterpret_cast<char *>(shared.data()), shared.size() * 4};
     wave.scratch = {scratch.data() + index * scratchBytes, scratchBytes};
   }
-  return llvm::Error::success();
+  return true;
 }
 
-void ComputeUnit::start() {
+void ComputeUnit::start(U64 newGroup) {
+  group = newGroup;
+  rounds = 0;
   const std::array<U32, 3> &grid = dispatch.launch.grid;
   groupId = {U32(group % grid[0]), U32(group / grid[0] % grid[1]),
              U32(group / grid[0] / grid[1])};
@@ -222,6 +243,11 @@ Wave *ComputeUnit::firstWave(Wave::State state) {
   return found == waves.end() ? nullptr : &*found;
 }
 
+Wave *ComputeUnit::firstBusyWave() {
+  Wave *running = firstWave(Wave::Running);
+  return running ? running : firstWave(Wave::AtGridBarrier);
+}
+
 std::string ComputeUnit::describePlace(const Wave &wave) const {
   return dispatch.object.placeOf(*wave.instruction).describe();
 }
@@ -234,6 +260,12 @@ void ComputeUnit::report(const Wave &wave, LaunchFinding::Kind kind,
   progress.noteFault(group,
                      {kind, problem, dispatch.object.placeOf(*wave.instruction),
                       groupId, unsigned(&wave - waves.data()), lane});
+}
+
+void ComputeUnit::reportFault(const Wave &wave) {
+  if (!dispatch.host->grid && lacksGridRecord(wave, dispatch.code))
+    return report(wave, LaunchFinding::Barrier, needsCooperativeLaunch);
+  report(wave, wave.faultKind, wave.fault);
 }
 
 U64 ComputeUnit::fingerprint() const {
@@ -255,7 +287,8 @@ bool ComputeUnit::isStuck() {
   bool hadEffect = false;
   for (Wave &wave : waves) {
     hadEffect |= std::exchange(wave.hadEffect, false);
-    pollsGlobal |= std::exchange(wave.readGlobal, false);
+    pollsGlobal |= std::exchange(wave.readGlobal, false) ||
+                   wave.state == Wave::AtGridBarrier;
   }
   U64 now = hadEffect ? ++progress.changes : progress.changes.load();
   if (hadEffect || (pollsGlobal && now != watchedSince)) {
@@ -264,7 +297,7 @@ bool ComputeUnit::isStuck() {
   }
   if (!cycles.recurs(fingerprint()))
     return false;
-  return !pollsGlobal || progress.allAreStuck(thread, watchedSince);
+  return !pollsGlobal || progress.allAreStuck(number, watchedSince);
 }
 
 void ComputeUnit::watchAfresh() {
@@ -273,16 +306,30 @@ void ComputeUnit::watchAfresh() {
   watchedSince = progress.changes;
 }
 
-/// Looks at a workgroup whose waves have used up their turns.
-bool ComputeUnit::mayGoOn() {
-  const Wave &running = *firstWave(Wave::Running);
-  const Wave *waiting = firstWave(Wave::AtBarrier);
-  if (waiting && isStuck()) {
+/// `wave` will never do anything new.
+void ComputeUnit::reportStuck(const Wave &wave) {
+  const std::optional<GridSync> &grid = dispatch.host->grid;
+  if (U32 arrivals = grid ? grid->arrivals() : 0)
+    return report(wave, LaunchFinding::Barrier,
+                  text("a grid-wide barrier can never complete: {0} of {1} "
+                       "reached it, and the rest have ended or loop for ever",
+                       arrivals, countOf(dispatch.groupCount, "workgroup")));
+  if (const Wave *waiting = firstWave(Wave::AtBarrier))
     report(*waiting, LaunchFinding::Barrier,
            text("this barrier can never complete: wave {0} loops for "
                 "ever without reaching it, through {1}",
-                &running - waves.data(), describePlace(running)));
-    return false;
+                &wave - waves.data(), describePlace(wave)));
+}
+
+/// Looks at a workgroup whose waves have used up their turns.
+bool ComputeUnit::mayGoOn() {
+  const Wave &running = *firstBusyWave();
+  const Wave *waiting = firstWave(Wave::AtBarrier);
+  const std::optional<GridSync> &grid = dispatch.host->grid;
+  if ((waiting || (grid && grid->arrivals())) && isStuck()) {
+    reportStuck(running);
+    if (progress.stopped)
+      return false;
   }
   if (llvm::Error error = progress.deadline.check()) {
     std::string problem = llvm::toString(std::move(error));
@@ -300,7 +347,8 @@ bool ComputeUnit::mayGoOn() {
 bool ComputeUnit::passBarrier() {
   bool anyPassed = false;
   for (Wave &wave : waves)
-    if (wave.state == Wave::AtBarrier && barrier.letsPass(wave.bit)) {
+    if ((wave.state == Wave::AtBarrier && barrier.letsPass(wave.bit)) ||
+        (wave.state == Wave::AtGridBarrier && GridSync::letsPass(wave))) {
       wave.state = Wave::Running;
       advance(wave, dispatch.code);
       anyPassed = true;
@@ -310,67 +358,124 @@ bool ComputeUnit::passBarrier() {
   return anyPassed;
 }
 
-bool ComputeUnit::finish() {
+ComputeUnit::Outcome ComputeUnit::runRound(const Observers &observers) {
+  for (Wave &wave : waves) {
+    if (observers.empty())
+      takeTurn<false>(wave, dispatch.code, observers);
+    else
+      takeTurn<true>(wave, dispatch.code, observers);
+    if (wave.state == Wave::Faulted) {
+      reportFault(wave);
+      return Stopped;
+    }
+  }
+  bool isBehind = !passBarrier();
+  if (isBehind && !firstBusyWave()) {
+    const Wave *waiting = firstWave(Wave::AtBarrier);
+    if (!waiting)
+      return Ended;
+    report(*waiting, LaunchFinding::Barrier,
+           text("this barrier can never complete: wave {0} waits at it "
+                "with no `s_barrier_signal`",
+                std::countr_zero(barrier.live & ~barrier.signalled)));
+    return Stopped;
+  }
   // A short workgroup ends before it notices a fault elsewhere, so that the
   // same fault is reported whichever thread is faster.
   constexpr unsigned roundsPerCheck = 64;
-  for (unsigned round = 1;; ++round) {
-    for (Wave &wave : waves) {
-      if (observers.empty())
-        takeTurn<false>(wave, dispatch.code, observers);
-      else
-        takeTurn<true>(wave, dispatch.code, observers);
-      if (wave.state == Wave::Faulted) {
-        report(wave, wave.faultKind, wave.fault);
-        return false;
-      }
-    }
-    bool isBehind = !passBarrier();
-    if (isBehind && !firstWave(Wave::Running)) {
-      const Wave *waiting = firstWave(Wave::AtBarrier);
-      if (waiting)
-        report(*waiting, LaunchFinding::Barrier,
-               text("this barrier can never complete: wave {0} waits at it "
-                    "with no `s_barrier_signal`",
-                    std::countr_zero(barrier.live & ~barrier.signalled)));
-      return !waiting;
-    }
-    bool isDue = round % roundsPerCheck == 0;
-    if (isDue && progress.stopped)
-      return false;
-    if ((isBehind || isDue) && firstWave(Wave::Running) && !mayGoOn())
-      return false;
-  }
+  bool isDue = ++rounds % roundsPerCheck == 0;
+  if (isDue && progress.stopped)
+    return Stopped;
+  return (isBehind || isDue) && firstBusyWave() && !mayGoOn() ? Stopped
+                                                              : GoesOn;
 }
 
-void ComputeUnit::runGroups() {
-  if (llvm::Error error = divideMemory())
-    return progress.refuse(llvm::toString(std::move(error)));
-  while (!progress.stopped &&
-         (group = progress.nextGroup++) < dispatch.groupCount) {
-    start();
-    // Reading the clock costs as much as a short wave.
-    constexpr unsigned groupsPerCheck = 16;
-    if ((++groupsStarted % groupsPerCheck == 0 && !mayGoOn()) || !finish())
-      return;
+void ComputeUnit::runGroups(const Observers &observers) {
+  // Reading the clock costs as much as a short wave.
+  constexpr unsigned groupsPerCheck = 16;
+  Outcome outcome = divideMemory() ? Ended : Stopped;
+  for (unsigned count = 1; outcome == Ended && !progress.stopped; ++count) {
+    U64 next = progress.nextGroup++;
+    if (next >= dispatch.groupCount)
+      break;
+    start(next);
+    outcome = count % groupsPerCheck == 0 && !mayGoOn() ? Stopped : GoesOn;
+    while (outcome == GoesOn)
+      outcome = runRound(observers);
   }
+  progress.leave(number);
 }
+
+namespace {
+
+/// The workgroups of a cooperative launch. They wait in line for any thread, so
+/// all of them make progress however few threads there are.
+class Residents {
+public:
+  Residents(const Dispatch &dispatch, Progress &progress) : progress(progress) {
+    for (U64 group = 0; group < dispatch.groupCount; ++group) {
+      ComputeUnit &unit = line.emplace_back(dispatch, progress, group);
+      if (!unit.divideMemory())
+        return;
+      unit.start(group);
+    }
+  }
+
+  void run(const Observers &observers) {
+    for (std::list<ComputeUnit> own; takeNext(own);) {
+      ComputeUnit::Outcome outcome = own.front().runRound(observers);
+      if (outcome == ComputeUnit::Ended)
+        progress.leave(own.front().number);
+      if (outcome != ComputeUnit::GoesOn)
+        own.clear();
+    }
+  }
+
+private:
+  /// Puts `own` at the back of the line, and fills it from the front.
+  bool takeNext(std::list<ComputeUnit> &own) {
+    std::scoped_lock lock(mutex);
+    line.splice(line.end(), own);
+    if (line.empty() || progress.stopped)
+      return false;
+    own.splice(own.end(), line, line.begin());
+    return true;
+  }
+
+  Progress &progress;
+  std::mutex mutex;
+  std::list<ComputeUnit> line;
+};
+
+} // namespace
 
 LaunchReport runWorkgroups(const Dispatch &dispatch) {
   const Launch &launch = dispatch.launch;
   unsigned threads = std::clamp<U64>(launch.threads, 1, dispatch.groupCount);
   Progress progress{Deadline(launch.timeoutSeconds, launch.cancelled)};
-  for (size_t thread = 0; thread < threads; ++thread)
-    progress.stuckAt[thread] = 0;
+  size_t units = launch.cooperative ? dispatch.groupCount : threads;
+  for (size_t unit = 0; unit < units; ++unit)
+    progress.stuckAt[unit] = 0;
+  std::optional<Residents> residents;
+  if (launch.cooperative)
+    residents.emplace(dispatch, progress);
   parallelFor(threads, threads, [&](size_t thread) {
     // The host program may flush denormals, round otherwise or trap.
     std::fenv_t hostEnvironment;
     std::fegetenv(&hostEnvironment);
     std::fesetenv(FE_DFL_ENV);
+    // The other threads may be waiting for this one, if it runs out of memory.
+    llvm::scope_exit leave([&] {
+      std::fesetenv(&hostEnvironment);
+      if (std::uncaught_exceptions())
+        progress.stopped = true;
+    });
     Observers observers = observersFor(launch);
-    ComputeUnit(dispatch, progress, thread, observers).runGroups();
-    std::fesetenv(&hostEnvironment);
-    progress.leave(thread, observers);
+    if (residents)
+      residents->run(observers);
+    else
+      ComputeUnit(dispatch, progress, thread).runGroups(observers);
+    progress.collect(observers);
   });
   if (progress.fault)
     progress.report.findings.push_back(std::move(*progress.fault));

@@ -42,6 +42,7 @@ struct Wave {
     Jumping,
     Sleeping,
     AtBarrier,
+    AtGridBarrier,
     Ended,
     Faulted
   };
@@ -124,6 +125,9 @@ struct Wave {
   U32 bit = 1;
   /// Answers what the kernel asks of the host.
   HostServices *host = nullptr;
+  /// At a grid's barrier, it waits for this count to leave that value.
+  const std::atomic<U32> *gridBarrier = nullptr;
+  U32 gridBarriersPassed = 0;
 
   /// What is added to the code object's addresses.
   U64 loadAddress = 0;

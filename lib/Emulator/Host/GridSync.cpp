@@ -1,0 +1,61 @@
+#include "Emulator/Host/GridSync.h"
+
+#include "Support/Diagnostic.h"
+
+namespace kiln::emulator {
+
+GridSync::GridSync(U32 groupCount, U64 itemCount)
+    : shared{.itemCount = itemCount, .groupCount = groupCount} {
+  static_assert(offsetof(Record, counter) == 32 &&
+                offsetof(Record, groupCount) == 40);
+  initialize(0, groupCount - 1);
+}
+
+AddressSpace::Range GridSync::record() const {
+  return {addressOf(&shared), sizeof shared, true, "record of the grid"};
+}
+
+void GridSync::initialize(unsigned resource, U32 others) {
+  std::scoped_lock lock(mutex);
+  resources[resource % resources.size()].missing = others;
+}
+
+void GridSync::arrive(Wave &wave, unsigned resource, U32 others) {
+  std::scoped_lock lock(mutex);
+  Resource &barrier = resources[resource % resources.size()];
+  wave.hadEffect = true;
+  if (barrier.missing == 0) {
+    barrier.missing = others;
+    waiting -= std::exchange(barrier.queued, 0);
+    ++barrier.completed;
+    return;
+  }
+  --barrier.missing;
+  ++barrier.queued;
+  ++waiting;
+  wave.state = Wave::AtGridBarrier;
+  wave.gridBarrier = &barrier.completed;
+  wave.gridBarriersPassed = barrier.completed;
+}
+
+U32 GridSync::arrivals() const { return waiting + (shared.counter & 0xffff); }
+
+bool lacksGridRecord(const Wave &wave, Code &code) {
+  // Work-item 0 goes to the counter or to the number of workgroups first.
+  llvm::StringRef fault = wave.fault;
+  if (wave.faultKind != LaunchFinding::OutOfBounds || wave.exec() != 1 ||
+      wave.bit != 1 ||
+      !(fault.contains(" at 0x20, ") || fault.contains(" at 0x28, ")))
+    return false;
+  // The loop that polls tells it from a null pointer of the user's.
+  constexpr unsigned reach = 500;
+  const BoundInstruction *next = wave.instruction;
+  for (unsigned step = 0; next && step < reach; ++step) {
+    if (llvm::StringRef(next->decoded.text).starts_with("s_sleep"))
+      return true;
+    next = code.at(next->end);
+  }
+  return false;
+}
+
+} // namespace kiln::emulator
