@@ -83,7 +83,7 @@ public:
   bool get(T &value) {
     if (rest.size() < sizeof value)
       return false;
-    std::memcpy(&value, rest.data(), sizeof value);
+    std::memcpy(&value, rest.bytes_begin(), sizeof value);
     rest = rest.drop_front(sizeof value);
     return true;
   }

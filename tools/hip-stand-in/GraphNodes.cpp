@@ -346,8 +346,9 @@ HIP_CALL Code hipGraphKernelNodeSetAttribute(Node *node, int attribute,
 HIP_CALL Code hipGraphKernelNodeCopyAttributes(Node *from, Node *to) {
   for (int attribute : {Cooperative, Priority}) {
     int value = 0;
-    Code code = hipGraphKernelNodeGetAttribute(from, attribute, &value);
-    if (code || (code = hipGraphKernelNodeSetAttribute(to, attribute, &value)))
+    if (Code code = hipGraphKernelNodeGetAttribute(from, attribute, &value))
+      return code;
+    if (Code code = hipGraphKernelNodeSetAttribute(to, attribute, &value))
       return code;
   }
   return Success;

@@ -177,8 +177,10 @@ HIP_CALL Code hipMemGetInfo(size_t *available, size_t *total) {
 // With one memory, there is nothing to move.
 HIP_CALL Code hipMemPrefetchAsync() { return finish(Success); }
 HIP_CALL Code hipMemAdvise() { return finish(Success); }
+// NOLINTBEGIN(readability-identifier-naming)
 HIP_ALIAS(hipMemPrefetchAsync_v2, hipMemPrefetchAsync);
 HIP_ALIAS(hipMemAdvise_v2, hipMemAdvise);
+// NOLINTEND(readability-identifier-naming)
 HIP_CALL Code hipStreamAttachMemAsync() { return finish(Success); }
 
 } // namespace kiln::hip
