@@ -115,9 +115,12 @@ Waits ChipRules::waitsOf(const Instruction &instruction) const {
   };
   // LLVM's suffixes for the encoding are in lower case.
   bool isCombined = opcode.consume_front("S_WAITCNT_") && opcode[0] >= 'a';
+  // gfx12 still has the old instruction, but ignores its operand.
+  bool waitsForAll = opcode.starts_with("S_WAIT_IDLE") ||
+                     (isCombined && !counters[0].low.width);
   for (auto [wait, counter] : llvm::zip(waits, counters)) {
     std::string name = counter.name.upper();
-    if (opcode.starts_with("S_WAIT_IDLE"))
+    if (waitsForAll)
       wait = 0;
     else if (isCombined && counter.low.width)
       wait = field(counter.low) | field(counter.high) << counter.low.width;

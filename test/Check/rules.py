@@ -220,3 +220,8 @@ def what_cannot_be_judged_is_not_clean():
     ):
         found = only(chip, body)
         assert (found.kind, reason in found.message) == ("unchecked", True), found
+
+
+@case
+def the_old_wait_waits_for_everything_on_gfx12():
+    assert cures("gfx1201", LOAD.format(1) + "s_waitcnt lgkmcnt(3)\nv_not_b32 v2, v1") == []
