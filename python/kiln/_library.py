@@ -85,7 +85,9 @@ class Handle:
         self._destroy = destroy
 
     def __del__(self) -> None:
-        self._destroy(self._as_parameter_)
+        # The members of a cycle end in any order, so a buffer may still pass its device.
+        pointer, self._as_parameter_ = self._as_parameter_, c_void_p()
+        self._destroy(pointer)
 
 
 def encode(text: str) -> bytes:

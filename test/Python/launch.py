@@ -141,3 +141,13 @@ def a_kernel_that_never_ends():
     # A kernel that still ran would keep this one waiting.
     module["count"][1, 1](flag)
     assert flag[0] == 44
+
+
+@case
+def a_buffer_in_a_cycle_may_outlast_its_device():
+    script = """import gc, kiln
+for _ in range(20):
+    cycle = [kiln.Device().allocate(8)]
+    cycle.append(cycle)
+    gc.collect()"""
+    run(sys.executable, "-c", script, env={**os.environ, "MALLOC_PERTURB_": "165"})
