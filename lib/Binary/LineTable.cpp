@@ -31,9 +31,13 @@ std::vector<SourceLine> LineTable::linesAt(uint64_t address, bool inFull) {
     const llvm::DILineInfo &frame = frames.getFrame(index);
     bool isNamed = frame.FunctionName != llvm::DILineInfo::BadString;
     // Line 0 stands for code that the compiler made up.
-    if (frame.Line != 0)
+    bool isMessage =
+        llvm::StringRef(frame.FunctionName).starts_with(trapMessagePrefix) &&
+        index + 1 < frames.getNumberOfFrames();
+    if (const llvm::DILineInfo &place = frames.getFrame(index + isMessage);
+        place.Line != 0)
       lines.push_back(
-          {frame.FileName, frame.Line, isNamed ? frame.FunctionName : ""});
+          {place.FileName, place.Line, isNamed ? frame.FunctionName : ""});
   }
   return lines;
 }

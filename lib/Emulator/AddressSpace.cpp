@@ -1,14 +1,15 @@
 #include "Emulator/AddressSpace.h"
 
 #include "Emulator/Config.h"
+#include "Emulator/Host/Heap.h"
 #include "Support/Text.h"
 
 #include <algorithm>
 
 namespace kiln::emulator {
 
-AddressSpace::AddressSpace(std::vector<Range> unsorted)
-    : ranges(std::move(unsorted)) {
+AddressSpace::AddressSpace(std::vector<Range> unsorted, const Heap *heap)
+    : ranges(std::move(unsorted)), heap(heap) {
   std::erase_if(ranges, [](const Range &range) { return range.size == 0; });
   std::ranges::sort(ranges, {}, &Range::start);
 }
@@ -21,7 +22,7 @@ AddressSpace::firstAfter(uint64_t address) const {
 const AddressSpace::Range *AddressSpace::find(uint64_t address) const {
   auto after = firstAfter(address);
   if (after == ranges.begin() || !after[-1].holds(address, 1))
-    return nullptr;
+    return heap ? heap->find(address) : nullptr;
   return &after[-1];
 }
 
@@ -30,8 +31,10 @@ std::string AddressSpace::describe(uint64_t address) const {
   if (address < near)
     return "through a null pointer";
   if (address >> 32 == hostServicesAperture)
-    return "in the buffer for calls to the host: printf, assert, malloc and "
-           "grid-wide barriers are not emulated";
+    return "in a queue on the device, which is not emulated";
+  if (auto block = heap ? heap->blockNear(address) : std::nullopt)
+    return text("at offset {0} of a {1}-byte {2}", address - block->start,
+                block->size, block->name);
 
   auto after = firstAfter(address);
   uint64_t ahead = after == ranges.end() ? near : after->start - address;

@@ -6,6 +6,8 @@
 
 namespace kiln::emulator {
 
+class Heap;
+
 /// The global memory that one launch may touch.
 class AddressSpace {
 public:
@@ -21,7 +23,8 @@ public:
   };
 
   AddressSpace() = default;
-  explicit AddressSpace(std::vector<Range> ranges);
+  /// `heap` has the blocks that come and go while the launch runs.
+  explicit AddressSpace(std::vector<Range> ranges, const Heap *heap = nullptr);
 
   /// The range that holds the byte at `address`, or null.
   const Range *find(uint64_t address) const;
@@ -32,6 +35,7 @@ private:
   std::vector<Range>::const_iterator firstAfter(uint64_t address) const;
 
   std::vector<Range> ranges;
+  const Heap *heap = nullptr;
 };
 
 /// Device addresses are host addresses.

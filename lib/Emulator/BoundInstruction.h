@@ -1,6 +1,6 @@
 #pragma once
 
-#include "Emulator/Operand.h"
+#include "Emulator/Checks/RegisterSet.h"
 
 #include <atomic>
 #include <functional>
@@ -24,6 +24,8 @@ struct BoundInstruction {
 
   /// Those of its uses that a load could collide with, the reads first.
   llvm::SmallVector<RegisterUse, 4> uses;
+  /// The registers of `uses`, for one quick test of them all.
+  llvm::SmallVector<RegisterSet::Piece, 2> footprint;
   /// One past the highest vector register that it names.
   unsigned vectorRegisters = 0;
   /// As bits: the counters in which its work ends in its turn. What overtakes
@@ -36,6 +38,11 @@ struct BoundInstruction {
   /// those itself.
   bool choosesRegisters = false;
 
+  /// Whether it changes only timing, so that a wave may pass over it.
+  bool isIdle = false;
+
+  /// The next one that is not idle.
+  mutable std::atomic<const BoundInstruction *> nextBusy = nullptr;
   /// What ran after it: in sequence, and at its latest jump.
   mutable std::atomic<const BoundInstruction *> next = nullptr;
   mutable std::atomic<const BoundInstruction *> jumpedTo = nullptr;

@@ -12,6 +12,19 @@ Code::Code(const Target &target, const Config &config,
     : config(config), segments(std::move(segments)),
       tables(target, config.features(target)), decoder(tables) {}
 
+static void noteFootprint(BoundInstruction &instruction) {
+  auto &footprint = instruction.footprint;
+  for (const RegisterUse &use : instruction.uses)
+    for (RegisterSet::Piece piece : RegisterSet::piecesOf(use.registers)) {
+      auto *same =
+          std::ranges::find(footprint, piece.word, &RegisterSet::Piece::word);
+      if (same != footprint.end())
+        same->bits |= piece.bits;
+      else if (piece.bits)
+        footprint.push_back(piece);
+    }
+}
+
 void Code::decode(llvm::ArrayRef<uint8_t> bytes,
                   BoundInstruction &instruction) {
   uint32_t firstWord = llvm::support::endian::read32le(bytes.data());
@@ -26,7 +39,7 @@ void Code::decode(llvm::ArrayRef<uint8_t> bytes,
     problem = refused + " is not emulated";
   }
   if (problem.empty())
-    return;
+    return noteFootprint(instruction);
   instruction.uses.clear();
   instruction.vectorRegisters = 0;
   instruction.action = [problem](Wave &wave) {

@@ -37,6 +37,9 @@ llvm::Error Dispatch::measure() {
     return fail("a cooperative launch has room for {0} workgroups of this "
                 "size, not {1}",
                 maxResidentWaves / wavesPerGroup, groupCount);
+  residentGroups = launch.cooperative
+                       ? groupCount
+                       : std::clamp<U64>(launch.threads, 1, groupCount);
 
   const kernel_descriptor_t &descriptor = kernel.descriptor;
   sharedBytes = llvm::alignTo(
@@ -52,6 +55,9 @@ llvm::Error Dispatch::measure() {
                 scratchBytes, maxScratchBytes);
   if (kernel.usesDynamicStack)
     scratchBytes += dynamicStackBytes;
+  if (!(descriptor.compute_pgm_rsrc2 &
+        COMPUTE_PGM_RSRC2_ENABLE_PRIVATE_SEGMENT))
+    lacksScratch = std::exchange(scratchBytes, 0) > 0;
   return llvm::Error::success();
 }
 
@@ -76,14 +82,13 @@ std::optional<U64> Dispatch::implicitValue(StringRef kind) const {
       .Case("private_base", privateAperture)
       .Case("shared_base", sharedAperture)
       .Case("queue_ptr", addressOf(queue.data()))
-      .Case("multigrid_sync_arg", host->grid ? host->grid->record().start : 0)
-      .Cases({"printf_buffer", "hostcall_buffer", "heap_v1", "default_queue",
-              "completion_action"},
-             U64(hostServicesAperture) << 32)
+      .Cases({"default_queue", "completion_action"}, U64(hostServicesAperture)
+                                                         << 32)
       .Default(std::nullopt);
 }
 
-llvm::Error Dispatch::writeArguments() {
+llvm::Error
+Dispatch::writeArguments(std::vector<AddressSpace::Range> &buffers) {
   U64 size = std::max<U64>(kernel.argumentBytes, launch.arguments.size());
   if (size > maxArgumentBytes)
     return fail("the arguments take {0} bytes, but the most is {1}", size,
@@ -97,7 +102,12 @@ llvm::Error Dispatch::writeArguments() {
       size};
   llvm::copy(launch.arguments, arguments.begin());
   for (const ImplicitArgument &argument : kernel.implicitArguments) {
-    std::optional<U64> value = implicitValue(argument.kind);
+    KILN_ASSIGN(std::optional<AddressSpace::Range> provided,
+                host.provide(argument.kind, residentGroups * wavesPerGroup));
+    if (provided)
+      buffers.push_back(*provided);
+    std::optional<U64> value =
+        provided ? provided->start : implicitValue(argument.kind);
     if (!value)
       return fail("the implicit argument {0} is not emulated", argument.kind);
     if (argument.offset > size || argument.size > size - argument.offset)
@@ -145,19 +155,16 @@ void Dispatch::numberWorkItems() {
 
 llvm::Expected<std::unique_ptr<Dispatch>>
 Dispatch::prepare(LoadedObject &object, const Launch &launch,
+                  HostServices &host,
                   std::vector<AddressSpace::Range> buffers) {
   const LoadedKernel *kernel = object.findKernel(launch.kernel);
   if (!kernel)
     return fail("the code object has no such kernel");
-  auto dispatch = std::make_unique<Dispatch>(object, *kernel, launch);
+  auto dispatch = std::make_unique<Dispatch>(object, *kernel, launch, host);
   KILN_TRY(dispatch->measure());
-  if (launch.cooperative) {
-    U64 groups = dispatch->groupCount;
-    buffers.push_back(
-        dispatch->host->grid.emplace(groups, groups * dispatch->blockSize)
-            .record());
-  }
-  KILN_TRY(dispatch->writeArguments());
+  if (U64 groups = dispatch->groupCount; launch.cooperative)
+    host.grid.emplace(groups, groups * dispatch->blockSize);
+  KILN_TRY(dispatch->writeArguments(buffers));
   dispatch->writePacket();
   dispatch->numberWorkItems();
 
@@ -177,7 +184,7 @@ Dispatch::prepare(LoadedObject &object, const Launch &launch,
   addConstant(dispatch->arguments, "block of kernel arguments");
   addConstant(dispatch->packet, "dispatch packet");
   addConstant(dispatch->queue, "queue");
-  dispatch->global = AddressSpace(std::move(buffers));
+  dispatch->global = AddressSpace(std::move(buffers), &host.heap);
   return dispatch;
 }
 

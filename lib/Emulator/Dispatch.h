@@ -11,7 +11,7 @@ namespace kiln::emulator {
 class Dispatch {
 public:
   static llvm::Expected<std::unique_ptr<Dispatch>>
-  prepare(LoadedObject &object, const Launch &launch,
+  prepare(LoadedObject &object, const Launch &launch, HostServices &host,
           std::vector<AddressSpace::Range> buffers);
 
   /// Gives `wave`, which has its memory already, the registers with which wave
@@ -19,24 +19,28 @@ public:
   void start(Wave &wave, const std::array<U32, 3> &group, unsigned index) const;
 
   Dispatch(LoadedObject &object, const LoadedKernel &kernel,
-           const Launch &launch)
-      : object(object), kernel(kernel), launch(launch),
+           const Launch &launch, HostServices &host)
+      : object(object), kernel(kernel), launch(launch), host(host),
         code(object.codeFor(kernel)) {}
 
   const LoadedObject &object;
   const LoadedKernel &kernel;
   const Launch &launch;
+  HostServices &host;
   Code &code;
   U64 groupCount = 0;
+  /// How many workgroups run at a time.
+  unsigned residentGroups = 0;
   unsigned wavesPerGroup = 0;
   U64 sharedBytes = 0;
   /// For each lane.
   U64 scratchBytes = 0;
-  std::unique_ptr<HostServices> host = std::make_unique<HostServices>();
+  /// The kernel has a size for scratch, but does not turn it on.
+  bool lacksScratch = false;
 
 private:
   llvm::Error measure();
-  llvm::Error writeArguments();
+  llvm::Error writeArguments(std::vector<AddressSpace::Range> &buffers);
   std::optional<U64> implicitValue(llvm::StringRef kind) const;
   void writePacket();
   void numberWorkItems();

@@ -13,6 +13,9 @@ bool hostHasWideVectors();
 
 #define KILN_WIDE_VECTORS                                                      \
   [[gnu::target("avx2,fma,f16c,bmi,bmi2"), gnu::flatten]]
+/// Only what such a function calls itself is built into it. Helpers that lie
+/// deeper need this.
+#define KILN_INLINE [[gnu::always_inline]] inline
 
 namespace detail {
 template <auto Function>

@@ -1,6 +1,7 @@
 #include "Emulator/Scheduler.h"
 
 #include "Emulator/Checks/Observer.h"
+#include "Emulator/Faults.h"
 #include "Support/Deadline.h"
 #include "Support/Text.h"
 #include "Support/Threads.h"
@@ -16,14 +17,19 @@ namespace kiln::emulator {
 /// How many jumps a wave makes before the others get a turn.
 constexpr unsigned jumpsPerTurn = 1024;
 
-static bool mayExecute(Wave &wave, const BoundInstruction &instruction) {
+[[gnu::noinline]] static bool
+checkEachUse(Wave &wave, const BoundInstruction &instruction) {
+  return llvm::all_of(instruction.uses, [&](const RegisterUse &use) {
+    return wave.checkLoaded(use);
+  });
+}
+
+[[gnu::always_inline]] static bool
+mayExecute(Wave &wave, const BoundInstruction &instruction) {
   if (!wave.hasVectors(instruction.vectorRegisters)) [[unlikely]]
     return false;
-  return wave.pending.empty() ||
-         llvm::all_of(instruction.uses, [&](const RegisterUse &use) {
-           return !wave.pending.mayConflict(use.registers) ||
-                  wave.checkLoaded(use);
-         });
+  return !wave.pending.mayConflict(instruction.footprint) ||
+         checkEachUse(wave, instruction);
 }
 
 using Link = std::atomic<const BoundInstruction *>;
@@ -52,6 +58,15 @@ static void advance(Wave &wave, Code &code) {
   advance(wave, code, done.next, done.end);
 }
 
+[[gnu::noinline]] static void findBusy(Wave &wave, Code &code) {
+  Link &link = wave.instruction->nextBusy;
+  do
+    advance(wave, code);
+  while (wave.state == Wave::Running && wave.instruction->isIdle);
+  if (wave.state == Wave::Running)
+    link.store(wave.instruction, std::memory_order_release);
+}
+
 template <bool IsObserved>
 static void takeTurn(Wave &wave, Code &code, const Observers &observers) {
   for (unsigned jumps = 0;
@@ -64,7 +79,13 @@ static void takeTurn(Wave &wave, Code &code, const Observers &observers) {
         observer->before(wave);
     instruction.action(wave);
     if (wave.state == Wave::Running) [[likely]] {
-      advance(wave, code);
+      if constexpr (IsObserved)
+        advance(wave, code);
+      else if (auto *busy =
+                   instruction.nextBusy.load(std::memory_order_acquire))
+        wave.instruction = busy;
+      else
+        findBusy(wave, code);
     } else if (wave.state == Wave::Jumping) {
       wave.state = Wave::Running;
       advance(wave, code, instruction.jumpedTo, wave.jumpTarget);
@@ -177,10 +198,9 @@ private:
   Wave *firstWave(Wave::State state);
   /// One that does not depend on its own workgroup to go on.
   Wave *firstBusyWave();
-  std::string describePlace(const Wave &wave) const;
   void report(const Wave &wave, LaunchFinding::Kind kind,
-              const std::string &problem);
-  void reportFault(const Wave &wave);
+              const std::string &problem,
+              const BoundInstruction *other = nullptr);
 
   const Dispatch &dispatch;
   Progress &progress;
@@ -211,7 +231,7 @@ bool ComputeUnit::divideMemory() {
   for (auto [index, wave] : llvm::enumerate(waves)) {
     wave.barrier = &barrier;
     wave.bit = 1U << index;
-    wave.host = dispatch.host.get();
+    wave.host = &dispatch.host;
     wave.vectors = {&vectors[index * rows], rows};
     wave.shared = {reinterpret_cast<char *>(shared.data()), shared.size() * 4};
     wave.scratch = {scratch.data() + index * scratchBytes, scratchBytes};
@@ -248,24 +268,13 @@ Wave *ComputeUnit::firstBusyWave() {
   return running ? running : firstWave(Wave::AtGridBarrier);
 }
 
-std::string ComputeUnit::describePlace(const Wave &wave) const {
-  return dispatch.object.placeOf(*wave.instruction).describe();
-}
-
 void ComputeUnit::report(const Wave &wave, LaunchFinding::Kind kind,
-                         const std::string &problem) {
-  // What concerns the whole wave is laid to its first active lane.
-  unsigned lane =
-      wave.faultLane.value_or(wave.exec() ? std::countr_zero(wave.exec()) : 0);
-  progress.noteFault(group,
-                     {kind, problem, dispatch.object.placeOf(*wave.instruction),
-                      groupId, unsigned(&wave - waves.data()), lane});
-}
-
-void ComputeUnit::reportFault(const Wave &wave) {
-  if (!dispatch.host->grid && lacksGridRecord(wave, dispatch.code))
-    return report(wave, LaunchFinding::Barrier, needsCooperativeLaunch);
-  report(wave, wave.faultKind, wave.fault);
+                         const std::string &problem,
+                         const BoundInstruction *other) {
+  LaunchFinding finding = findingAt(dispatch, wave, kind, problem, other);
+  finding.workgroup = groupId;
+  finding.wave = &wave - waves.data();
+  progress.noteFault(group, std::move(finding));
 }
 
 U64 ComputeUnit::fingerprint() const {
@@ -308,7 +317,7 @@ void ComputeUnit::watchAfresh() {
 
 /// `wave` will never do anything new.
 void ComputeUnit::reportStuck(const Wave &wave) {
-  const std::optional<GridSync> &grid = dispatch.host->grid;
+  const std::optional<GridSync> &grid = dispatch.host.grid;
   if (U32 arrivals = grid ? grid->arrivals() : 0)
     return report(wave, LaunchFinding::Barrier,
                   text("a grid-wide barrier can never complete: {0} of {1} "
@@ -318,14 +327,16 @@ void ComputeUnit::reportStuck(const Wave &wave) {
     report(*waiting, LaunchFinding::Barrier,
            text("this barrier can never complete: wave {0} loops for "
                 "ever without reaching it, through {1}",
-                &wave - waves.data(), describePlace(wave)));
+                &wave - waves.data(),
+                dispatch.object.placeOf(*wave.instruction).name()),
+           wave.instruction);
 }
 
 /// Looks at a workgroup whose waves have used up their turns.
 bool ComputeUnit::mayGoOn() {
   const Wave &running = *firstBusyWave();
   const Wave *waiting = firstWave(Wave::AtBarrier);
-  const std::optional<GridSync> &grid = dispatch.host->grid;
+  const std::optional<GridSync> &grid = dispatch.host.grid;
   if ((waiting || (grid && grid->arrivals())) && isStuck()) {
     reportStuck(running);
     if (progress.stopped)
@@ -335,10 +346,12 @@ bool ComputeUnit::mayGoOn() {
     std::string problem = llvm::toString(std::move(error));
     if (waiting)
       problem += text(", while wave {0} waits for this one at the barrier {1}",
-                      waiting - waves.data(), describePlace(*waiting));
+                      waiting - waves.data(),
+                      dispatch.object.placeOf(*waiting->instruction).name());
     // A real fault, in whichever workgroup, says more.
     if (!progress.stopped)
-      report(running, LaunchFinding::Stopped, problem);
+      report(running, LaunchFinding::Stopped, problem,
+             waiting ? waiting->instruction : nullptr);
     return false;
   }
   return true;
@@ -365,13 +378,16 @@ ComputeUnit::Outcome ComputeUnit::runRound(const Observers &observers) {
     else
       takeTurn<true>(wave, dispatch.code, observers);
     if (wave.state == Wave::Faulted) {
-      reportFault(wave);
+      clarifyFault(dispatch, wave);
+      report(wave, wave.faultKind, wave.fault, wave.faultCause);
       return Stopped;
     }
   }
   bool isBehind = !passBarrier();
   if (isBehind && !firstBusyWave()) {
     const Wave *waiting = firstWave(Wave::AtBarrier);
+    if (!waiting && dispatch.host.calls)
+      dispatch.host.calls->release(waves);
     if (!waiting)
       return Ended;
     report(*waiting, LaunchFinding::Barrier,
@@ -451,10 +467,9 @@ private:
 
 LaunchReport runWorkgroups(const Dispatch &dispatch) {
   const Launch &launch = dispatch.launch;
-  unsigned threads = std::clamp<U64>(launch.threads, 1, dispatch.groupCount);
+  unsigned threads = std::clamp(launch.threads, 1U, dispatch.residentGroups);
   Progress progress{Deadline(launch.timeoutSeconds, launch.cancelled)};
-  size_t units = launch.cooperative ? dispatch.groupCount : threads;
-  for (size_t unit = 0; unit < units; ++unit)
+  for (size_t unit = 0; unit < dispatch.residentGroups; ++unit)
     progress.stuckAt[unit] = 0;
   std::optional<Residents> residents;
   if (launch.cooperative)

@@ -2,8 +2,6 @@
 
 #include "Support/Diagnostic.h"
 
-#include <cstring>
-
 namespace kiln::emulator {
 
 /// Unlike a shift by the lane's number, a table vectorises on every host.
@@ -31,14 +29,8 @@ U64 collectMask(const Row &row, unsigned laneCount) {
   return mask;
 }
 
-void Wave::writeRow(unsigned index, const Row &values, U64 lanes) {
+void Wave::writeLanes(unsigned index, const Row &values, U64 lanes) {
   Row &row = vectors[index];
-  if (lanes == allLanes()) {
-    std::memcpy(row.data(), values.data(), 32 * sizeof(U32));
-    if (laneCount > 32)
-      std::memcpy(&row[32], &values[32], 32 * sizeof(U32));
-    return;
-  }
   Row chosen;
   expandMask(lanes, laneCount, chosen);
   for (size_t lane = 0, count = laneCount; lane < count; ++lane)
@@ -75,10 +67,13 @@ bool Wave::checkLoaded(const RegisterUse &use, U64 lanes) {
     return true;
   std::optional<PendingLoads::Conflict> conflict =
       pending.findConflict(use, lanes, instruction->decoded.events);
-  if (conflict)
-    fail(LaunchFinding::MissingWait, std::move(conflict->message),
-         conflict->lane);
-  return !conflict;
+  if (!conflict)
+    return true;
+  if (state != Faulted)
+    faultCause = conflict->load;
+  fail(LaunchFinding::MissingWait, std::move(conflict->message),
+       conflict->lane);
+  return false;
 }
 
 } // namespace kiln::emulator

@@ -6,6 +6,7 @@
 #include "Emulator/Numbers.h"
 #include "Target/LaunchReport.h"
 
+#include <cstring>
 #include <span>
 
 namespace kiln::emulator {
@@ -88,7 +89,14 @@ struct Wave {
     if (operand.count > 1)
       scalars[operand.index + 1] = value >> 32;
   }
-  void writeRow(unsigned index, const Row &values, U64 lanes);
+  void writeRow(unsigned index, const Row &values, U64 lanes) {
+    if (lanes != allLanes())
+      return writeLanes(index, values, lanes);
+    std::memcpy(vectors[index].data(), values.data(), sizeof(Row) / 2);
+    if (laneCount > 32)
+      std::memcpy(&vectors[index][32], &values[32], sizeof(Row) / 2);
+  }
+  void writeLanes(unsigned index, const Row &values, U64 lanes);
 
   /// `address` is as in the code object.
   void jump(U64 address) {
@@ -146,6 +154,8 @@ struct Wave {
   LaunchFinding::Kind faultKind = LaunchFinding::Trap;
   std::string fault;
   std::optional<unsigned> faultLane;
+  /// The other instruction that the fault names, if any.
+  const BoundInstruction *faultCause = nullptr;
 };
 
 /// The numbers of a mask's set bits, for a range-based loop.

@@ -1,5 +1,7 @@
 #include "MLIR/Prepare.h"
 
+#include "Target/SourceLine.h"
+
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -13,14 +15,41 @@ using namespace mlir;
 
 namespace kiln {
 
+constexpr StringLiteral messageAttribute = "assertion";
+
 /// Upstream has a GPU's assertion only for NVIDIA.
 static void trapUnlessTrue(cf::AssertOp assertion) {
   OpBuilder builder(assertion);
   auto choice = scf::IfOp::create(builder, assertion.getLoc(),
                                   assertion.getArg(), /*withElseRegion=*/true);
   builder.setInsertionPointToStart(choice.elseBlock());
-  LLVM::Trap::create(builder, assertion.getLoc());
+  LLVM::Trap::create(builder, assertion.getLoc())
+      ->setAttr(messageAttribute, assertion.getMsgAttr());
   assertion.erase();
+}
+
+void nameAssertionsInLineTables(gpu::GPUModuleOp module) {
+  MLIRContext *context = module.getContext();
+  module.walk([&](LLVM::Trap trap) {
+    auto message = trap->getAttrOfType<StringAttr>(messageAttribute);
+    auto scope = trap->getParentOfType<FunctionOpInterface>()
+                     .getLoc()
+                     ->findInstanceOf<FusedLocWith<LLVM::DISubprogramAttr>>();
+    if (!message || !scope)
+      return;
+    LLVM::DISubprogramAttr function = scope.getMetadata();
+    auto name = StringAttr::get(
+        context, trapMessagePrefix + "assertion failed$" + message.getValue());
+    auto frame = LLVM::DISubprogramAttr::get(
+        context, DistinctAttr::create(UnitAttr::get(context)),
+        function.getCompileUnit(), function.getFile(), name, {},
+        function.getFile(), 0, 0, function.getSubprogramFlags(),
+        function.getType(), {}, {});
+    Location place = trap.getLoc();
+    if (auto line = place->findInstanceOf<FileLineColLoc>())
+      trap->setLoc(
+          CallSiteLoc::get(FusedLoc::get({line}, frame, context), place));
+  });
 }
 
 static bool isContiguous(Value buffer) {

@@ -10,4 +10,8 @@ namespace kiln {
 llvm::Error prepareForLowering(ParsedMlir &input, mlir::gpu::GPUModuleOp module,
                                const Target &target);
 
+/// Gives the trap of each `cf.assert` its message, which costs no instruction.
+/// The functions must have their scopes for line tables already.
+void nameAssertionsInLineTables(mlir::gpu::GPUModuleOp module);
+
 } // namespace kiln

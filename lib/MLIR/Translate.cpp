@@ -107,7 +107,10 @@ static LogicalResult addLineTables(gpu::GPUModuleOp module, Vendor vendor) {
   passes.addPass(LLVM::createDIScopeForLLVMFuncOpPass(
       {vendor == Vendor::Amd ? LLVM::DIEmissionKind::LineTablesOnly
                              : LLVM::DIEmissionKind::DebugDirectivesOnly}));
-  return passes.run(module->getParentOp());
+  if (failed(passes.run(module->getParentOp())))
+    return failure();
+  nameAssertionsInLineTables(module);
+  return success();
 }
 
 static llvm::Error lowerFully(ParsedMlir &input, gpu::GPUModuleOp module,

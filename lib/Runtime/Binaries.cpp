@@ -165,6 +165,16 @@ llvm::Error Loader::compile(const Request &compilation) {
   return llvm::Error::success();
 }
 
+static std::optional<Recipe> recipeFor(const ModuleReport &module,
+                                       llvm::ArrayRef<Candidate> group,
+                                       const Options &options) {
+  if (!module.replaced.empty() && module.replaced.back().stage == Stage::Asm)
+    return Recipe{{module.replaced.back().file}, Format::AmdAssembly, options};
+  if (group.size() > 1 || isFinished(group[0].code.format))
+    return std::nullopt;
+  return Recipe{group[0].input, group[0].code.format, options};
+}
+
 /// All of `group` are built for one target, and under the same variables.
 llvm::Error Loader::take(llvm::ArrayRef<Candidate> group, bool hasOthers) {
   KILN_ASSIGN(
@@ -207,7 +217,12 @@ llvm::Error Loader::take(llvm::ArrayRef<Candidate> group, bool hasOthers) {
   options.set(Option::Emit, "binary");
   for (const Candidate &candidate : group)
     compilation.inputs.push_back(candidate.input);
-  return compile(compilation);
+  size_t first = found.binaries.size();
+  KILN_TRY(compile(compilation));
+  for (size_t index = first; index < found.binaries.size(); ++index)
+    found.binaries[index].recipe =
+        recipeFor(found.report.modules[index], group, options);
+  return llvm::Error::success();
 }
 
 llvm::Expected<Binaries> Loader::run() {

@@ -3,6 +3,7 @@
 
 #include "Compile/IrSignatures.h"
 #include "Runtime/Device.h"
+#include "Runtime/FaultLines.h"
 
 namespace kiln {
 
@@ -18,6 +19,7 @@ struct DeviceBinary {
   Blob bytes;
   Image image;
   IrSignatures irTypes;
+  std::optional<Recipe> recipe;
 };
 
 struct Binaries {

@@ -30,6 +30,7 @@ static llvm::Error openBackend(Device &device, const Options &options) {
                                   ? Device::defaultName.split(':').second
                                   : which));
     KILN_ASSIGN(auto gpu, EmulatedGpu::open(target, options, device.session));
+    gpu->cancellation = [&device] { return device.cancellation(); };
     device.emulator = gpu.get();
     device.backend = std::move(gpu);
     return llvm::Error::success();

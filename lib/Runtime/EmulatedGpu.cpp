@@ -1,7 +1,9 @@
 #include "Runtime/EmulatedGpu.h"
 
-#include "Binary/Elf.h"
+#include "Runtime/FaultText.h"
+#include "Runtime/Module.h"
 #include "Runtime/SharedLibrary.h"
+#include "Support/OutOfMemory.h"
 #include "Support/Text.h"
 #include "Support/Threads.h"
 #include "Workers/Installation.h"
@@ -13,27 +15,22 @@ namespace kiln {
 /// Follows each allocation, so that an overrun never lands in the next one.
 constexpr size_t gapBytes = 64 << 10;
 
-static std::optional<Finding> asReported(const emulator::LaunchFinding &fault,
-                                         llvm::StringRef kernel,
-                                         const Target &target) {
-  if (fault.kind == emulator::LaunchFinding::Stopped)
-    return std::nullopt;
-  constexpr Finding::Kind kinds[] = {Finding::Wait,       Finding::OutOfBounds,
-                                     Finding::Descriptor, Finding::Barrier,
-                                     Finding::Trap,       Finding::Unchecked};
-  const emulator::CodePlace &place = fault.place;
-  SourceLine line = place.lines.empty() ? SourceLine() : place.lines[0];
-  return Finding{
-      .kind = kinds[fault.kind],
-      .opening = fault.describe(),
-      .kernel = kernel.str(),
-      .target = target.id(),
-      .place = {place.address, place.instruction, line.file, line.line}};
+/// Goes through the C library's streams, as a GPU's runtime does, which keeps
+/// the order with what the program prints.
+static void printForKernel(emulator::Stream stream, std::string_view text) {
+  FILE *file = stream == emulator::Stream::Output ? stdout : stderr;
+  std::ignore = std::fwrite(text.data(), 1, text.size(), file);
+  std::ignore = std::fflush(file);
 }
 
 std::optional<Finding> EmulatedGpu::lastFault() {
   std::scoped_lock lock(busy);
   return fault;
+}
+
+void EmulatedGpu::setFault(std::optional<Finding> finding) {
+  std::scoped_lock lock(busy);
+  fault = std::move(finding);
 }
 
 class EmulatedGpu::Image final : public LoadedImage {
@@ -43,6 +40,8 @@ public:
       : gpu(gpu), executable(std::move(executable)), binary(std::move(binary)) {
   }
   ~Image() override {
+    if (isConstructed)
+      destruct();
     std::scoped_lock lock(gpu.busy);
     for (Address start : variables)
       gpu.regions.erase(start);
@@ -64,9 +63,40 @@ public:
   llvm::Error launch(const Kernel &kernel, const LaunchShape &shape,
                      llvm::StringRef arguments,
                      const std::atomic<bool> &cancelled) override {
+    gpu.setFault(std::nullopt);
+    return run(kernel.name(), shape, arguments,
+               kernel.module->recipeOf(kernel.image), cancelled);
+  }
+
+  llvm::Error construct() {
+    KILN_TRY(runEach(executable->constructors()));
+    isConstructed = true;
+    return llvm::Error::success();
+  }
+
+private:
+  llvm::Error runEach(llvm::ArrayRef<std::string> kernels) {
+    for (const std::string &kernel : kernels)
+      KILN_TRY(run(kernel, {}, "", nullptr, *gpu.cancellation()));
+    return llvm::Error::success();
+  }
+
+  /// An unload has no caller to fail to.
+  void destruct() {
+    std::vector<Diagnostic> errors;
+    takeDiagnostics(
+        catchOutOfMemory([&] { return runEach(executable->destructors()); }),
+        errors);
+    for (const Diagnostic &error : errors)
+      printForKernel(emulator::Stream::Errors, error.headline() + "\n");
+  }
+
+  llvm::Error run(const std::string &kernel, const LaunchShape &shape,
+                  llvm::StringRef arguments, const Recipe *recipe,
+                  const std::atomic<bool> &cancelled) {
     std::unique_lock lock(gpu.busy);
     emulator::LaunchReport report =
-        executable->launch({.kernel = kernel.name(),
+        executable->launch({.kernel = kernel,
                             .grid = shape.grid,
                             .block = shape.block,
                             .dynamicSharedBytes = shape.dynamicSharedBytes,
@@ -74,36 +104,29 @@ public:
                             .arguments = arguments,
                             .threads = gpu.threads,
                             .timeoutSeconds = gpu.timeoutSeconds,
-                            .cancelled = &cancelled});
-    gpu.fault.reset();
+                            .cancelled = &cancelled,
+                            .print = printForKernel});
     lock.unlock();
-    std::string problem = report.findings.empty()
-                              ? report.refusal
-                              : describe(report.findings.back());
-    if (problem.empty())
-      return llvm::Error::success();
-    lock.lock();
-    if (!report.findings.empty())
-      gpu.fault = asReported(report.findings.back(), kernel.name(), gpu.target);
-    return fail("{0}",
-                printable(text("kernel '{0}': {1}", kernel.name(), problem)));
-  }
-
-private:
-  std::string describe(emulator::LaunchFinding &finding) {
-    std::optional<Elf> elf = llvm::expectedToOptional(Elf::read(binary.str()));
-    bool isLost =
-        elf && elf->findSection(".debug_line") &&
-        llvm::errorToBool(gpu.session->linesAt(binary, finding.place.address)
-                              .moveInto(finding.place.lines));
-    return finding.describe() +
-           (isLost ? "; the code's line tables could not be read" : "");
+    if (report.findings.empty())
+      return report.refusal.empty()
+                 ? llvm::Error::success()
+                 : fail("{0}", printable(text("kernel '{0}': {1}", kernel,
+                                              report.refusal)));
+    emulator::LaunchFinding &fault = report.findings.back();
+    std::string advice =
+        findLines(fault, binary, recipe, *gpu.session, cancelled);
+    auto [error, finding] =
+        describeFault(std::move(fault), kernel, gpu.target,
+                      recipe ? &recipe->input : nullptr, advice);
+    gpu.setFault(std::move(finding));
+    return fail(std::move(error));
   }
 
   EmulatedGpu &gpu;
   std::unique_ptr<emulator::Executable> executable;
   Blob binary;
   std::vector<Address> variables;
+  bool isConstructed = false;
 };
 
 llvm::Expected<std::unique_ptr<EmulatedGpu>>
@@ -143,7 +166,9 @@ EmulatedGpu::load(const Blob &binary) {
       emulated->load(binary.str(), problem);
   if (!executable)
     return fail("{0}", problem);
-  return std::make_unique<Image>(*this, std::move(executable), binary);
+  auto image = std::make_unique<Image>(*this, std::move(executable), binary);
+  KILN_TRY(image->construct());
+  return image;
 }
 
 llvm::Expected<Address> EmulatedGpu::allocate(size_t size) {

@@ -35,6 +35,9 @@ public:
   /// An error unless one region holds all of `span`.
   llvm::Error checkInside(Span span);
 
+  /// What stops a module's constructors and destructors.
+  std::function<std::shared_ptr<const std::atomic<bool>>()> cancellation;
+
 private:
   class Image;
   enum class Origin : uint8_t { Allocated, Shared, Variable };
@@ -45,6 +48,7 @@ private:
 
   EmulatedGpu() = default;
   llvm::Error remove(Address start, Origin origin);
+  void setFault(std::optional<Finding> finding);
 
   std::unique_ptr<emulator::Gpu> emulated;
   /// Finds the source lines of faults.

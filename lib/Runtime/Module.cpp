@@ -25,7 +25,8 @@ Module::load(std::shared_ptr<Device> device, const LoadRequest &request) {
         kernel.module = module.get();
         kernel.image = module->parts.size();
       }
-      module->parts.push_back({std::move(binary.bytes)});
+      module->parts.push_back(
+          {std::move(binary.bytes), std::move(binary.recipe)});
     }
     return module->parts.size() == 1 ? module->loaded(0).takeError()
                                      : llvm::Error::success();

@@ -20,6 +20,10 @@ public:
   /// `arguments` are as `Kernel::pack` lays them out.
   llvm::Error launch(const Kernel &kernel, const LaunchShape &shape,
                      llvm::StringRef arguments);
+  /// Null for a binary that was loaded as it is.
+  const Recipe *recipeOf(size_t image) const {
+    return parts[image].recipe ? &*parts[image].recipe : nullptr;
+  }
 
   /// One module to an image, in the same order.
   Report report;
@@ -29,6 +33,7 @@ public:
 private:
   struct Part {
     Blob binary;
+    std::optional<Recipe> recipe;
     std::unique_ptr<LoadedImage> loaded;
   };
 

@@ -5,7 +5,6 @@
 #include "Compile/Fingerprint.h"
 #include "Explain/Explain.h"
 #include "Inspect/Actions.h"
-#include "JobRunner/Jobs.h"
 #include "Patch/Patch.h"
 #include "Support/OutOfMemory.h"
 #include "Support/Text.h"
@@ -103,17 +102,11 @@ Result Session::run(const Request &request) {
   return result;
 }
 
-llvm::Expected<std::vector<SourceLine>> Session::linesAt(const Blob &codeObject,
-                                                         uint64_t address) {
-  Request request;
-  KILN_ASSIGN(Options options, effectiveOptions({}));
-  std::vector<Diagnostic> warnings;
-  KILN_ASSIGN(
-      JobResult result,
-      runQuietJob({request, std::move(options), variables, resources()},
-                  {LocateTask{{address}}, {Format::CodeObject, codeObject}},
-                  warnings));
-  return std::move(result.as<Located>().lines.at(0));
+llvm::Error Session::within(const Request &request,
+                            llvm::function_ref<void(const Context &)> work) {
+  KILN_ASSIGN(Options options, effectiveOptions(request.options));
+  work({request, std::move(options), variables, resources()});
+  return llvm::Error::success();
 }
 
 } // namespace kiln

@@ -1,10 +1,10 @@
 #pragma once
 
 #include "Job/Request.h"
-#include "Target/SourceLine.h"
 
 namespace kiln {
 
+struct Context;
 struct Resources;
 
 /// Default options, caches and warm workers. Thread-safe, and usable in the
@@ -18,9 +18,9 @@ public:
   ~Session();
 
   Result run(const Request &request);
-  /// As `LineTable::linesAt`, in a worker.
-  llvm::Expected<std::vector<SourceLine>> linesAt(const Blob &codeObject,
-                                                  uint64_t address);
+  /// For work that is no action: runs it as it would `request`'s.
+  llvm::Error within(const Request &request,
+                     llvm::function_ref<void(const Context &)> work);
 
   /// `given`, over the session's options, over the KILN_* variables.
   llvm::Expected<Options> effectiveOptions(const Options &given) const;

@@ -6,6 +6,7 @@
 #include "Target/LaunchReport.h"
 
 #include <atomic>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string_view>
@@ -17,6 +18,9 @@ constexpr const char *moduleFile = "emulator.so";
 
 /// The most waves that a cooperative launch may have.
 constexpr uint64_t maxResidentWaves = 16384;
+
+enum class Stream : uint8_t { Output, Errors };
+using Print = std::function<void(Stream, std::string_view)>;
 
 struct Launch {
   /// As in the metadata, without ".kd".
@@ -36,6 +40,8 @@ struct Launch {
   const std::atomic<bool> *cancelled = nullptr;
   /// Whether to count what runs.
   bool counts = false;
+  /// Takes what the kernel prints, on one thread at a time.
+  Print print = [](Stream, std::string_view) {};
 };
 
 struct Region {
@@ -50,6 +56,10 @@ public:
   virtual std::optional<Region> findVariable(std::string_view name) = 0;
   /// Returns when the kernel has ended, or at its first fault.
   [[nodiscard]] virtual LaunchReport launch(const Launch &launch) = 0;
+  /// The kernels for the caller to launch, with one work-item, after the load
+  /// and before the unload.
+  virtual const std::vector<std::string> &constructors() const = 0;
+  virtual const std::vector<std::string> &destructors() const = 0;
 };
 
 /// One emulated GPU. Thread-safe. Device addresses are host addresses, and a

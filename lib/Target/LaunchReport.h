@@ -5,13 +5,16 @@
 #include "Target/SourceLine.h"
 
 #include <array>
+#include <optional>
 #include <vector>
 
 namespace kiln::emulator {
 
 /// An instruction of a code object.
 struct CodePlace {
-  /// "`s_trap 2` at 0x1940 (square+0x40, square.hip:12)".
+  /// "`s_trap 2` at 0x1940".
+  std::string name() const;
+  /// The same, and "(square+0x40)".
   std::string describe() const;
 
   uint64_t address = 0;
@@ -21,6 +24,8 @@ struct CodePlace {
   /// Its own first, then those of the inlined calls around it. The runtime
   /// fills them in.
   std::vector<SourceLine> lines;
+  /// In the assembly that the user gave, if any.
+  SourceLine assembly;
 };
 
 struct LaunchFinding {
@@ -35,13 +40,17 @@ struct LaunchFinding {
     /// By the time limit, or by the caller.
     Stopped
   };
-  std::string describe() const;
 
   Kind kind = Trap;
   std::string message;
   CodePlace place;
   std::array<uint32_t, 3> workgroup = {};
   unsigned wave = 0, lane = 0;
+  /// The call to the function that holds `place`, where it is known.
+  std::optional<CodePlace> caller;
+  /// Such as the load that a wait is missing for. The message has the `name` of
+  /// the first.
+  std::vector<CodePlace> related;
 };
 
 /// What ran, summed over all waves.
@@ -52,7 +61,8 @@ struct Counts {
 };
 
 struct LaunchReport {
-  /// Why the kernel could not start; empty if it did.
+  /// Why the launch failed, where no instruction is to blame. Mostly, the
+  /// kernel could not start.
   std::string refusal;
   /// A fault ends the launch, so it is the last.
   std::vector<LaunchFinding> findings;

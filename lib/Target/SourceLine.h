@@ -1,5 +1,7 @@
 #pragma once
 
+#include "llvm/ADT/StringRef.h"
+
 #include <cstdint>
 #include <string>
 
@@ -12,5 +14,9 @@ struct SourceLine {
   /// Empty if the debug information has no name for it.
   std::string function;
 };
+
+/// Clang's `__builtin_verbose_trap` seems to be inlined from a function that is
+/// named by this, a category, a `$` and a message.
+constexpr llvm::StringLiteral trapMessagePrefix = "__clang_trap_msg$";
 
 } // namespace kiln

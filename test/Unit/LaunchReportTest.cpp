@@ -45,7 +45,7 @@ TEST(LaunchReport, TellsFaultsApart) {
   EXPECT_EQ(kindOf("ds_read_b32 v1, v0"), LaunchFinding::OutOfBounds);
   EXPECT_EQ(kindOf("ds_swizzle_b32 v1, v0\\0Av_mov_b32 v0, v1"),
             LaunchFinding::MissingWait);
-  EXPECT_EQ(kindOf("s_sendmsg 1"), LaunchFinding::NotEmulated);
+  EXPECT_EQ(kindOf("s_sendmsg 2"), LaunchFinding::NotEmulated);
   EXPECT_EQ(launch("s_branch -1", {.timeoutSeconds = 0.01}).findings.at(0).kind,
             LaunchFinding::Stopped);
   EXPECT_EQ(launch("s_nop 0", {.kernel = "other"}).refusal,

@@ -60,7 +60,8 @@ static llvm::Error runTask(const Job &job, JobResult &result) {
       [&](const LocateTask &task) -> llvm::Error {
         LineTable table(job.input.bytes);
         for (uint64_t address : task.addresses)
-          result.as<Located>().lines.push_back(table.linesAt(address));
+          result.as<Located>().lines.push_back(
+              table.linesAt(address, /*inFull=*/true));
         return llvm::Error::success();
       });
   return inFile(inputLabel, std::visit(run, job.task));

@@ -14,10 +14,26 @@
 
 #include "llvm/ADT/StringExtras.h"
 
+#include <fcntl.h>
+#include <unistd.h>
+
 using llvm::StringRef;
 
 namespace kiln {
 namespace {
+
+/// While it lives, what a kernel prints goes to standard error, on any device.
+class OutputToErrors {
+public:
+  OutputToErrors() { ::dup2(STDERR_FILENO, STDOUT_FILENO); }
+  ~OutputToErrors() {
+    std::ignore = std::fflush(stdout);
+    ::dup2(original.get(), STDOUT_FILENO);
+  }
+
+private:
+  Descriptor original{::fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)};
+};
 
 class KernelRun {
 public:
@@ -246,10 +262,7 @@ llvm::Error KernelRun::attempt() {
   KILN_ASSIGN(const Kernel *kernel, module->findKernel(operands[1]));
   KILN_TRY(checkArguments(*kernel));
   KILN_TRY(placeLocalMemory(*kernel, shape));
-  llvm::Error outcome = launch(*kernel, shape);
-  if (std::optional<Finding> fault = device->backend->lastFault())
-    result.report.findings.push_back(std::move(*fault));
-  KILN_TRY(std::move(outcome));
+  KILN_TRY(launch(*kernel, shape));
   return options.has(Option::Save) ? save() : llvm::Error::success();
 }
 
@@ -271,7 +284,17 @@ void KernelRun::printJson() const {
 }
 
 int KernelRun::run() {
-  result.fail(catchOutOfMemory([&] { return attempt(); }));
+  {
+    std::optional<OutputToErrors> keepsJsonClean;
+    if (options.flag(Option::Json))
+      keepsJsonClean.emplace();
+    result.fail(catchOutOfMemory([&] { return attempt(); }));
+  }
+  if (auto fault = device ? device->backend->lastFault() : std::nullopt) {
+    result.report.findings.push_back(std::move(*fault));
+    // A destructor's fault has been printed, but has failed nothing yet.
+    result.fail(llvm::make_error<AlreadyReported>());
+  }
   for (const Diagnostic &diagnostic : result.report.diagnostics)
     printDiagnostic(diagnostic);
   if (options.flag(Option::Json)) {

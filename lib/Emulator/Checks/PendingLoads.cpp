@@ -13,14 +13,9 @@ void PendingLoads::reset(const Config &newConfig) {
   counters = config->chip->counters;
 }
 
-void PendingLoads::mark(const Operand &registers, int change) {
-  for (unsigned offset = 0; offset < registers.count; ++offset)
-    writers[slotOf(registers) + offset] += change;
-}
-
 void PendingLoads::expect(const BoundInstruction &load,
                           const Operand &registers, uint64_t lanes,
-                          isa::Event event) {
+                          isa::Events events) {
   bool discarded =
       registers.kind == Operand::Scalar && registers.index == sgpr::discard;
   if (!lanes || discarded)
@@ -29,21 +24,29 @@ void PendingLoads::expect(const BoundInstruction &load,
   constexpr size_t mostRemembered = 256;
   if (loads.size() > mostRemembered)
     retireOverflow();
-  unsigned counter = config->chip->counterOf(event);
-  loads.push_back({&load, registers, lanes, uint8_t(counter),
-                   (load.orderedCounters >> counter & 1) != 0,
-                   issued[counter]});
-  KILN_ASSERT(load.decoded.events & event);
-  mark(registers, 1);
+  events &= load.decoded.events;
+  KILN_ASSERT(events);
+  unsigned counter = config->chip->counterOf(isa::Event(events));
+  // Filled in place, since copying what was just written stalls the host.
+  Load &added = loads.emplace_back();
+  added.instruction = &load;
+  added.registers = registers;
+  added.lanes = lanes;
+  added.counter = counter;
+  added.isOrdered = load.orderedCounters >> counter & 1;
+  added.ticket = issued[counter];
+  added.pieces = RegisterSet::piecesOf(registers);
+  loading.add(added.pieces);
 }
 
 void PendingLoads::wait(const isa::Waits &waits) {
   // Were a load still under way, so would all later ones of its counter be.
+  loading = {};
   std::erase_if(loads, [&](const Load &load) {
     unsigned count = waits[load.counter];
     bool isDone = count != isa::noWait && count <= countThatCovers(load);
-    if (isDone)
-      mark(load.registers, -1);
+    if (!isDone)
+      loading.add(load.pieces);
     return isDone;
   });
 }
@@ -102,6 +105,7 @@ PendingLoads::findConflict(const RegisterUse &use, uint64_t lanes,
              config->chip->spell(needed)[0])};
     if (isVector)
       conflict.lane = std::countr_zero(shared);
+    conflict.load = load.instruction;
     return conflict;
   }
   return std::nullopt;

@@ -16,28 +16,32 @@ public:
     /// "reads v2 before ...".
     std::string message;
     std::optional<unsigned> lane;
+    const BoundInstruction *load = nullptr;
   };
 
   void reset(const Config &config);
-  bool empty() const { return loads.empty(); }
 
   /// Counts an operation of `instruction`.
   void count(const BoundInstruction &instruction) {
     for (unsigned set = instruction.orderedCounters; set; set &= set - 1)
       ++issued[std::countr_zero(set)];
   }
-  /// The operation counted last writes `lanes` of `registers`, with `event`.
+  /// The operation counted last writes `lanes` of `registers`. A flat load has
+  /// two events, of which `events` chooses.
   void expect(const BoundInstruction &load, const Operand &registers,
-              uint64_t lanes, isa::Event event);
+              uint64_t lanes, isa::Events events = ~isa::FlatSharedAccess);
   void wait(const isa::Waits &waits);
 
-  /// A quick test that lets most uses pass.
+  /// Quick tests that let most uses pass.
+  bool mayConflict(llvm::ArrayRef<RegisterSet::Piece> pieces) const {
+    uint64_t common = 0;
+#pragma clang loop vectorize(disable) unroll(disable)
+    for (RegisterSet::Piece piece : pieces)
+      common |= loading.common(piece);
+    return common;
+  }
   bool mayConflict(const Operand &registers) const {
-    const uint16_t *counts = &writers[slotOf(registers)];
-    for (unsigned offset = 0; offset < registers.count; ++offset)
-      if (counts[offset])
-        return true;
-    return false;
+    return mayConflict(RegisterSet::piecesOf(registers));
   }
   /// `events` are those of the instruction that makes the use.
   std::optional<Conflict> findConflict(const RegisterUse &use, uint64_t lanes,
@@ -47,6 +51,7 @@ private:
   struct Load {
     const BoundInstruction *instruction;
     Operand registers;
+    std::array<RegisterSet::Piece, 2> pieces;
     uint64_t lanes;
     uint8_t counter;
     bool isOrdered;
@@ -54,11 +59,6 @@ private:
     uint64_t ticket;
   };
 
-  static unsigned slotOf(const Operand &registers) {
-    return registers.index +
-           (registers.kind == Operand::Vector ? sgpr::count : 0);
-  }
-  void mark(const Operand &registers, int change);
   void retireOverflow();
   /// The highest value of its counter at which `load` is sure to be done.
   uint64_t countThatCovers(const Load &load) const {
@@ -68,7 +68,7 @@ private:
   const Config *config = nullptr;
   llvm::ArrayRef<isa::Counter> counters;
   std::vector<Load> loads;
-  std::array<uint16_t, sgpr::count + maxVectorRegisters> writers = {};
+  RegisterSet loading;
   std::array<uint64_t, isa::maxCounters> issued = {};
 };
 

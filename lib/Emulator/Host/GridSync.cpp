@@ -1,7 +1,5 @@
 #include "Emulator/Host/GridSync.h"
 
-#include "Support/Diagnostic.h"
-
 namespace kiln::emulator {
 
 GridSync::GridSync(U32 groupCount, U64 itemCount)
@@ -39,23 +37,5 @@ void GridSync::arrive(Wave &wave, unsigned resource, U32 others) {
 }
 
 U32 GridSync::arrivals() const { return waiting + (shared.counter & 0xffff); }
-
-bool lacksGridRecord(const Wave &wave, Code &code) {
-  // Work-item 0 goes to the counter or to the number of workgroups first.
-  llvm::StringRef fault = wave.fault;
-  if (wave.faultKind != LaunchFinding::OutOfBounds || wave.exec() != 1 ||
-      wave.bit != 1 ||
-      !(fault.contains(" at 0x20, ") || fault.contains(" at 0x28, ")))
-    return false;
-  // The loop that polls tells it from a null pointer of the user's.
-  constexpr unsigned reach = 500;
-  const BoundInstruction *next = wave.instruction;
-  for (unsigned step = 0; next && step < reach; ++step) {
-    if (llvm::StringRef(next->decoded.text).starts_with("s_sleep"))
-      return true;
-    next = code.at(next->end);
-  }
-  return false;
-}
 
 } // namespace kiln::emulator

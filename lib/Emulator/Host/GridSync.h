@@ -4,8 +4,9 @@
 // sync", GWS, which the runtime sets up before the launch.
 #pragma once
 
-#include "Emulator/Code.h"
 #include "Emulator/Wave.h"
+
+#include <mutex>
 
 namespace kiln::emulator {
 
@@ -53,9 +54,5 @@ private:
 constexpr const char *needsCooperativeLaunch =
     "a grid-wide barrier needs a cooperative launch, as by "
     "hipLaunchCooperativeKernel";
-
-/// Whether `wave` has faulted because the library's barrier followed the null
-/// pointer that a launch passes if it is not cooperative.
-bool lacksGridRecord(const Wave &wave, Code &code);
 
 } // namespace kiln::emulator

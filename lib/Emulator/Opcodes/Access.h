@@ -32,7 +32,8 @@ public:
   /// These place all active lanes at once, or return false. They never fault.
   /// The active lanes that are not among `lanes` read zero and write nothing.
   bool placeAllGlobal(U64 from, const Row &low, const Row *high, U64 lanes);
-  bool placeAllShared(const Row &addresses, U32 offset);
+  /// There must be room to move them on by `slack` bytes.
+  bool placeAllShared(const Row &addresses, U32 offset, U32 slack = 0);
   bool placeAllScratch(U64 from, const Row *added, U32 offset);
   /// Either way.
   bool placeShared(const Row &addresses, U32 offset);

@@ -163,8 +163,8 @@ void Address::issue(const Access &access, const Operand &result) const {
   if (result.kind != Operand::Vector)
     return;
   // A flat access needs the counter of the memory that each lane went to.
-  wave.pending.expect(*wave.instruction, result, wave.exec() & ~access.inShared,
-                      isa::VectorLoad);
+  wave.pending.expect(*wave.instruction, result,
+                      wave.exec() & ~access.inShared);
   if (access.inShared)
     wave.pending.expect(*wave.instruction, result, access.inShared,
                         isa::FlatSharedAccess);

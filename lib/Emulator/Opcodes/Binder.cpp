@@ -160,7 +160,7 @@ void Binder::listUses() {
     RegisterUse use{Operand::of(registers, config), access == isa::Use::Write};
     const Operand &used = use.registers;
     if (used.kind == Operand::Vector &&
-        !(instruction.choosesRegisters && used.count == 32))
+        (!instruction.choosesRegisters || used.count != 32))
       instruction.vectorRegisters = std::max<unsigned>(
           instruction.vectorRegisters, used.index + used.count);
     // Of the implied registers, code loads only into VCC.

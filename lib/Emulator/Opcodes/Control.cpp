@@ -215,8 +215,7 @@ static void addHardwareRegisters(Opcodes &opcodes) {
 static Action bindClock(Binder &binder) {
   return [result = binder.writeScalar()](Wave &wave) {
     wave.write(result, readClock(wave));
-    wave.pending.expect(*wave.instruction, result, wave.allLanes(),
-                        isa::ScalarAccess);
+    wave.pending.expect(*wave.instruction, result, wave.allLanes());
   };
 }
 
@@ -232,6 +231,13 @@ static void addClocks(Opcodes &opcodes) {
   });
 }
 
+static Action bindIdle(Binder &binder) {
+  binder.skipAll();
+  // A prefetch still needs its address to have been loaded.
+  binder.instruction.isIdle = binder.instruction.decoded.uses.empty();
+  return [](Wave &) {};
+}
+
 void addControl(Opcodes &opcodes) {
   addBranches(opcodes);
   addCalls(opcodes);
@@ -245,16 +251,15 @@ void addControl(Opcodes &opcodes) {
     wave.fail(LaunchFinding::Trap, "runs past the end of the code");
   });
   // These change only timing. Stores are complete at once.
-  addImmediate(opcodes,
-               "s_nop v_nop s_clause s_delay_alu s_setprio s_wakeup "
-               "s_waitcnt_depctr s_waitcnt_vscnt s_waitcnt_expcnt s_version "
-               "s_inst_prefetch s_set_inst_prefetch_distance s_icache_inv "
-               "s_incperflevel s_decperflevel s_ttracedata s_ttracedata_imm "
-               "s_wait_alu s_wait_expcnt s_wait_samplecnt s_wait_bvhcnt "
-               "s_wait_event s_prefetch_inst s_prefetch_inst_pc_rel "
-               "s_prefetch_data s_prefetch_data_pc_rel s_buffer_prefetch_data "
-               "s_atc_probe s_atc_probe_buffer v_pipeflush v_clrexcp",
-               [](Wave &, U16) {});
+  opcodes.add("s_nop v_nop s_clause s_delay_alu s_setprio s_wakeup "
+              "s_waitcnt_depctr s_waitcnt_vscnt s_waitcnt_expcnt s_version "
+              "s_inst_prefetch s_set_inst_prefetch_distance s_icache_inv "
+              "s_incperflevel s_decperflevel s_ttracedata s_ttracedata_imm "
+              "s_wait_alu s_wait_expcnt s_wait_samplecnt s_wait_bvhcnt "
+              "s_wait_event s_prefetch_inst s_prefetch_inst_pc_rel "
+              "s_prefetch_data s_prefetch_data_pc_rel s_buffer_prefetch_data "
+              "s_atc_probe s_atc_probe_buffer v_pipeflush v_clrexcp",
+              bindIdle);
   // Workgroups on other threads see memory through the host's caches.
   addImmediate(
       opcodes,

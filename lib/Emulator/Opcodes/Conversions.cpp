@@ -87,9 +87,12 @@ static void addPacking(const OperationTable &op) {
       lanewise([](U16 a, U16 b) { return pack(a, b); });
   packHalves.sources = {Type::F16, Type::F16};
   op("v_pack_b32_f16", packHalves);
-  op("v_cvt_pkrtz_f16_f32 v_cvt_pk_rtz_f16_f32", [](float a, float b) {
-    return pack(halfTowardZero(a), halfTowardZero(b));
-  });
+  op(
+      "v_cvt_pkrtz_f16_f32 v_cvt_pk_rtz_f16_f32",
+      [](float a, float b) {
+        return pack(halfTowardZero(a), halfTowardZero(b));
+      },
+      MakesHalves);
   op(
       "v_cvt_pk_f16_f32",
       [](float a, float b, Setting setting) {
@@ -100,7 +103,7 @@ static void addPacking(const OperationTable &op) {
         };
         return pack(half(a), half(b));
       },
-      RoundsToNearest);
+      RoundsToNearest | MakesHalves);
   op("v_cvt_pk_bf16_f32",
      [](float a, float b) { return pack(floatToBfloat(a), floatToBfloat(b)); });
   op("v_cvt_f32_bf16", [](U16 a) { return bfloatToFloat(a); }, MovesFloats);

@@ -163,8 +163,7 @@ static Action throughShared(const Operand &result, Action action) {
   return [=, action = std::move(action)](Wave &wave) {
     action(wave);
     wave.pending.count(*wave.instruction);
-    wave.pending.expect(*wave.instruction, result, wave.exec(),
-                        isa::SharedAccess);
+    wave.pending.expect(*wave.instruction, result, wave.exec());
   };
 }
 

@@ -11,8 +11,8 @@ namespace kiln::emulator {
 namespace detail {
 
 template <typename T, typename Function>
-void unpackEach(const Wave &wave, const Fragment &fragment, T *__restrict out,
-                Function convert) {
+KILN_INLINE void unpackEach(const Wave &wave, const Fragment &fragment,
+                            T *__restrict out, Function convert) {
   size_t lanes = wave.laneCount;
   __builtin_assume(lanes % 32 == 0 && lanes > 0);
   U32 kept = ~fragment.cleared, flipped = fragment.flipped;
@@ -57,10 +57,10 @@ void unpackSixBits(const Wave &wave, const Fragment &fragment, T *out) {
 
 /// `HasHalves` if the host converts halves in one instruction.
 template <bool HasHalves, typename T>
-void unpack(const Wave &wave, const Fragment &fragment, T *out) {
+KILN_INLINE void unpack(const Wave &wave, const Fragment &fragment, T *out) {
   if (fragment.operand.kind != Operand::Vector)
     return detail::unpackConstant(wave, fragment, out);
-  auto each = [&](auto convert) {
+  auto each = [&](auto convert) __attribute__((always_inline)) {
     detail::unpackEach(wave, fragment, out, convert);
   };
   switch (fragment.element) {
@@ -90,13 +90,14 @@ void unpack(const Wave &wave, const Fragment &fragment, T *out) {
 }
 
 template <typename T>
-void pack(Wave &wave, const Fragment &fragment, const T *__restrict in) {
+KILN_INLINE void pack(Wave &wave, const Fragment &fragment,
+                      const T *__restrict in) {
   size_t lanes = wave.laneCount;
   __builtin_assume(lanes % 32 == 0 && lanes > 0);
   for (unsigned item = 0; item < fragment.items; ++item, in += lanes) {
     unsigned position = item * fragment.pitch + fragment.offset;
     Row *rows = &wave.vectors[fragment.operand.index + position / 32];
-    auto each = [&](Row &row, auto convert) {
+    auto each = [&](Row &row, auto convert) __attribute__((always_inline)) {
       for (size_t lane = 0; lane < lanes; ++lane)
         row[lane] = convert(in[lane]);
     };

@@ -75,7 +75,8 @@ struct alignas(64) Unpacked {
 enum class Summing : uint8_t { Dense, Sparse, Saturating };
 
 template <typename T, unsigned Columns, bool IsFused, Summing How>
-void multiplyTile(const Product &product, const Tile &tile, Unpacked<T> &data) {
+KILN_INLINE void multiplyTile(const Product &product, const Tile &tile,
+                              Unpacked<T> &data) {
   using Sums = HostVector<T, Columns>;
   auto at = [](const T &first) {
     Sums values;

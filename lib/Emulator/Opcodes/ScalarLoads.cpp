@@ -52,8 +52,7 @@ static Action bindLoad(Binder &binder, unsigned size, bool isSigned,
       first = isSigned ? bitField(I32(first), 0, 8 * size)
                        : bitField(first, 0, 8 * size);
     wave.readGlobal = true;
-    wave.pending.expect(*wave.instruction, result, wave.allLanes(),
-                        isa::ScalarAccess);
+    wave.pending.expect(*wave.instruction, result, wave.allLanes());
   };
 }
 

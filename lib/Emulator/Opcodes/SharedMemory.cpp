@@ -20,8 +20,7 @@ static Operand takeAddress(Binder &binder) {
 static void issue(Wave &wave, const Operand &result) {
   wave.pending.count(*wave.instruction);
   if (result.kind == Operand::Vector)
-    wave.pending.expect(*wave.instruction, result, wave.exec(),
-                        isa::SharedAccess);
+    wave.pending.expect(*wave.instruction, result, wave.exec());
 }
 
 /// One offset in bytes, or two in units of `unit` bytes.
@@ -32,23 +31,61 @@ static llvm::SmallVector<U32, 2> takeOffsets(Binder &binder, unsigned unit) {
           U32(binder.number("offset1").value_or(0) * unit)};
 }
 
-static Action bindLoad(Binder &binder, const Layout &layout, unsigned unit) {
-  Operand result = unit ? binder.writeVector(2 * layout.registers())
-                        : takeLoaded(binder, layout);
-  Operand address = takeAddress(binder);
+/// The two loads of `ds_read2`, with one check for both. False if that fails.
+static bool loadBothAtOnce(Wave &wave, const Layout &layout,
+                           const Row &addresses, llvm::ArrayRef<U32> offsets,
+                           Operand result) {
+  if (offsets[1] == offsets[0] + layout.bytes) {
+    Layout both{.bytes = uint8_t(2 * layout.bytes)};
+    Access access(wave, Access::Load, both.bytes);
+    if (!access.placeAllShared(addresses, offsets[0]))
+      return false;
+    load(access, both, result);
+    return true;
+  }
+  Access access(wave, Access::Load, layout.bytes);
+  if (offsets[1] < offsets[0] ||
+      !access.placeAllShared(addresses, offsets[0], offsets[1] - offsets[0]))
+    return false;
+  load(access, layout, result);
+  access.base += offsets[1] - offsets[0];
+  result.index += layout.registers();
+  load(access, layout, result);
+  return true;
+}
+
+static Action bindPairOfLoads(Binder &binder, const Layout &layout,
+                              unsigned unit) {
+  Operand result = binder.writeVector(2 * layout.registers());
+  Operand address = binder.readVector();
+  Operand rest = result;
+  rest.index += layout.registers();
   return [=, offsets = takeOffsets(binder, unit)](Wave &wave) {
+    if (loadBothAtOnce(wave, layout, wave.vectors[address.index], offsets,
+                       result))
+      return issue(wave, result);
     // The first result may overwrite the address.
     Access first(wave, Access::Load, layout.bytes);
     Access second(wave, Access::Load, layout.bytes);
     if (!place(first, address, offsets[0]) ||
-        (unit && !place(second, address, offsets[1])))
+        !place(second, address, offsets[1]))
       return;
     load(first, layout, result);
-    if (unit) {
-      Operand rest = result;
-      rest.index += layout.registers();
-      load(second, layout, rest);
-    }
+    load(second, layout, rest);
+    issue(wave, result);
+  };
+}
+
+static Action bindLoad(Binder &binder, const Layout &layout, unsigned unit) {
+  if (unit)
+    return bindPairOfLoads(binder, layout, unit);
+  Operand result = takeLoaded(binder, layout);
+  Operand address = takeAddress(binder);
+  return [=, offset = takeOffsets(binder, 0)[0]](Wave &wave) {
+    Access access(wave, Access::Load, layout.bytes);
+    if (!place(access, address, offset))
+      return;
+    load(access, layout, result);
     issue(wave, result);
   };
 }

@@ -84,8 +84,7 @@ Action bindBlock(Binder &binder, Space space, Access::Kind kind) {
         return;
       (loads ? load : store)(access, {.bytes = 4}, row);
       if (loads)
-        wave.pending.expect(*wave.instruction, row, wave.exec(),
-                            isa::VectorLoad);
+        wave.pending.expect(*wave.instruction, row, wave.exec());
     }
   };
 }

@@ -100,8 +100,10 @@ static Operand partOf(Operand operand, Field field) {
 static unsigned registersFor(Type type) { return bitsOf(type) == 64 ? 2 : 1; }
 
 void VectorStep::takeOutputModifiers(Binder &binder) {
-  if (isFloat(operation.result)) {
-    hasIeeeMode = binder.config.dialect().hasIeeeMode;
+  hasIeeeMode = binder.config.dialect().hasIeeeMode;
+  if (operation.traits & MakesHalves) {
+    clamps = binder.flag("clamp");
+  } else if (isFloat(operation.result)) {
     clamps = binder.flag("clamp");
     scale = double(binder.number("mul").value_or(1)) /
             binder.number("div").value_or(1);
@@ -203,6 +205,7 @@ VectorStep bindStep(Binder &binder, const VectorOperation &operation) {
   step.laneMove = takeLaneMove(binder);
   binder.instruction.ignoresExec |=
       step.laneMove && step.laneMove->readsInactive;
+  step.notePlainness();
   return step;
 }
 

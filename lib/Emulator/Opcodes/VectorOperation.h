@@ -42,6 +42,8 @@ enum Trait : uint16_t {
   MovesFloats = 128,
   /// Whatever the mode says.
   RoundsToNearest = 256,
+  /// The result is two halves, to each of which `clamp` applies.
+  MakesHalves = 512,
 };
 
 struct VectorOperation {

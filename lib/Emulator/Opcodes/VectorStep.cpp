@@ -127,6 +127,42 @@ void VectorStep::finishFloats(const Wave &wave, Outputs &outputs) const {
     flushDenormals(type, wave.laneCount, outputs.low, outputs.high);
 }
 
+static void clampHalves(Outputs &outputs, size_t count, bool clampsNan) {
+  for (size_t lane = 0; lane < count; ++lane) {
+    auto clamp = [&](U16 bits) -> U32 {
+      double value = halfToDouble(bits);
+      return std::isnan(value) && !clampsNan
+                 ? bits
+                 : doubleToHalf(value > 0 ? std::min(value, 1.0) : 0);
+    };
+    U32 &both = outputs.low[lane];
+    both = clamp(both) | clamp(both >> 16) << 16;
+  }
+}
+
+static bool isUnmodified(const Source &source) {
+  return source.field.offset == 0 &&
+         source.field.width >= std::min(32U, bitsOf(source.type)) &&
+         !(source.cleared | source.flipped);
+}
+
+void VectorStep::notePlainness() {
+  isPlain = !laneMove && !clamps && scale == 1 &&
+            !(operation.traits & FlushesDenormals);
+  auto keep = [&](Type type, U32 denormals) {
+    if (isFloat(type))
+      plainMode |= denormals << (type == Type::F32 ? mode::denormals32
+                                                   : mode::denormals16And64);
+  };
+  keep(operation.result, mode::keepOutputDenormals);
+  for (const Source &source : llvm::ArrayRef(sources).take_front(sourceCount)) {
+    isPlain &= isUnmodified(source);
+    keep(source.type, mode::keepInputDenormals);
+  }
+  modeMask = plainMode | mode::halfOverflow |
+             (roundingField ? 3U << *roundingField : 0);
+}
+
 /// FP16_OVFL. Rounding towards zero tells an overflow from a true infinity.
 [[gnu::noinline]] static void clampOverflow(const VectorOperation &operation,
                                             const Inputs &inputs,
@@ -142,6 +178,30 @@ void VectorStep::finishFloats(const Wave &wave, Outputs &outputs) const {
 }
 
 U64 VectorStep::compute(const Wave &wave, Outputs &outputs) const {
+  if (!isPlain || (wave.mode & modeMask) != plainMode)
+    return computeInFull(wave, outputs);
+  Inputs inputs;
+  inputs.laneCount = wave.laneCount;
+  inputs.setting = {operation.parameter, (wave.mode & mode::ieee) != 0, false};
+  Row copies[maxSources][2];
+  for (unsigned index = 0; index < sourceCount; ++index) {
+    const Operand &operand = sources[index].operand;
+    const Row *rows = copies[index];
+    unsigned last = 1;
+    if (operand.kind == Operand::Vector) {
+      rows = &wave.vectors[operand.index];
+      last = operand.count - 1;
+    } else {
+      copySource(wave, sources[index], copies[index][0], copies[index][1]);
+    }
+    inputs.low[index] = rows[0].data();
+    inputs.high[index] = rows[last].data();
+  }
+  operation.kernel(inputs, outputs);
+  return wave.exec();
+}
+
+U64 VectorStep::computeInFull(const Wave &wave, Outputs &outputs) const {
   Inputs inputs;
   inputs.laneCount = wave.laneCount;
   inputs.setting = {operation.parameter, (wave.mode & mode::ieee) != 0,
@@ -156,9 +216,7 @@ U64 VectorStep::compute(const Wave &wave, Outputs &outputs) const {
                      mode::keepInputDenormals);
     bool moves = index == 0 && laneMove;
     if (source.operand.kind == Operand::Vector && !flushes && !moves &&
-        source.field.offset == 0 &&
-        source.field.width >= std::min(32U, bitsOf(source.type)) &&
-        !(source.cleared | source.flipped)) {
+        isUnmodified(source)) {
       const Row *rows = &wave.vectors[source.operand.index];
       inputs.low[index] = rows[0].data();
       inputs.high[index] = rows[source.operand.count - 1].data();
@@ -187,6 +245,9 @@ U64 VectorStep::compute(const Wave &wave, Outputs &outputs) const {
     clampOverflow(operation, inputs, outputs);
   if (isFloat(operation.result))
     finishFloats(wave, outputs);
+  else if (clamps)
+    clampHalves(outputs, wave.laneCount,
+                !hasIeeeMode || wave.mode & mode::dx10Clamp);
   if (rounding)
     std::fesetround(FE_TONEAREST);
   return lanes;

@@ -59,6 +59,8 @@ struct VectorStep {
 
   /// Takes `clamp`, `mul` and `div`.
   void takeOutputModifiers(Binder &binder);
+  /// Once all is taken: lets a step without modifiers skip their tests.
+  void notePlainness();
 
   VectorOperation operation;
   std::array<Source, maxSources> sources;
@@ -74,6 +76,12 @@ struct VectorStep {
 private:
   void finishFloats(const Wave &wave, Outputs &outputs) const;
 
+  U64 computeInFull(const Wave &wave, Outputs &outputs) const;
+
+  /// Without modifiers, and in a mode that has `plainMode` in `modeMask`, the
+  /// operation's kernel does all the work.
+  bool isPlain = false;
+  U32 modeMask = 0, plainMode = 0;
   /// Where in MODE the operation's rounding is; none for integers.
   std::optional<uint8_t> roundingField;
 };

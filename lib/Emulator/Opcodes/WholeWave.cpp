@@ -13,7 +13,8 @@ constexpr U64 windowBytes = U64(1) << 31;
 /// Sets the offsets of `lanes`, and those of the others to 0. False if one is
 /// past `last`.
 template <typename Function>
-static bool setOffsets(Access &access, U64 lanes, I64 last, Function offsetOf) {
+KILN_INLINE static bool setOffsets(Access &access, U64 lanes, I64 last,
+                                   Function offsetOf) {
   size_t count = access.wave.laneCount;
   __builtin_assume(count % 32 == 0 && count > 0);
   U32 *__restrict offsets = access.offsets.data();
@@ -33,9 +34,11 @@ static bool setOffsets(Access &access, U64 lanes, I64 last, Function offsetOf) {
   return I32(signs) >= 0;
 }
 
-static bool inShared(Access &access, const Row &addresses, U32 offset) {
+static bool inShared(Access &access, const Row &addresses, U32 offset,
+                     U32 slack) {
   Wave &wave = access.wave;
-  if (!setOffsets(access, wave.exec(), I64(wave.shared.size()) - access.size,
+  if (!setOffsets(access, wave.exec(),
+                  I64(wave.shared.size()) - access.size - slack,
                   [&](size_t lane) { return addresses[lane] + offset; }))
     return false;
   access.base = wave.shared.data();
@@ -100,9 +103,9 @@ static bool inScratch(Access &access, U64 base, const Row *added, U32 offset) {
   return true;
 }
 
-bool Access::placeAllShared(const Row &addresses, U32 offset) {
+bool Access::placeAllShared(const Row &addresses, U32 offset, U32 slack) {
   static const auto place = fastest<emulator::inShared>();
-  return place(*this, addresses, offset);
+  return place(*this, addresses, offset, slack);
 }
 
 bool Access::placeAllGlobal(U64 from, const Row &low, const Row *high,
@@ -133,11 +136,18 @@ static void transpose(std::array<Quad, 4> &quads) {
 /// With a constant size, an aligned value is copied in one piece, so that
 /// another workgroup never sees half of it.
 template <size_t Bytes>
-static void gather(const Access &access, const char *base,
-                   Row *__restrict rows) {
+KILN_INLINE static void gather(const Access &access, const char *base,
+                               Row *__restrict rows) {
   const U32 *offsets = access.offsets.data();
-  for (size_t lane = 0, count = access.wave.laneCount; lane < count;
-       lane += 4) {
+  size_t count = access.wave.laneCount;
+  __builtin_assume(count % 32 == 0 && count > 0);
+  if constexpr (Bytes == 4) {
+#pragma unroll 8
+    for (size_t lane = 0; lane < count; ++lane)
+      std::memcpy(&rows[0][lane], base + offsets[lane], Bytes);
+    return;
+  }
+  for (size_t lane = 0; lane < count; lane += 4) {
     std::array<Quad, 4> quads = {};
     for (size_t index = 0; index < 4; ++index)
       std::memcpy(&quads[index], base + offsets[lane + index], Bytes);
@@ -148,7 +158,8 @@ static void gather(const Access &access, const char *base,
 }
 
 template <size_t Bytes>
-static void scatter(const Access &access, char *base, const Row *rows) {
+KILN_INLINE static void scatter(const Access &access, char *base,
+                                const Row *rows) {
   U64 lanes = access.wave.exec() & ~access.partial;
   const U32 *offsets = access.offsets.data();
   for (size_t lane = 0; lanes; lane += 4, lanes >>= 4) {
@@ -163,7 +174,7 @@ static void scatter(const Access &access, char *base, const Row *rows) {
 }
 
 /// Whether each lane's dword is right after the one before, as is usual.
-static bool isConsecutive(const Access &access) {
+KILN_INLINE static bool isConsecutive(const Access &access) {
   const Wave &wave = access.wave;
   U32 count = wave.laneCount, first = access.offsets[0];
   if (access.offsets[count - 1] != first + 4 * (count - 1) ||
@@ -176,7 +187,7 @@ static bool isConsecutive(const Access &access) {
 }
 
 template <size_t Bytes, typename Rows>
-static void move(const Access &access, char *base, Rows *rows) {
+KILN_INLINE static void move(const Access &access, char *base, Rows *rows) {
   if constexpr (std::is_const_v<Rows>)
     scatter<Bytes>(access, base, rows);
   else
