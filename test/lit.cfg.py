@@ -40,6 +40,7 @@ paths = {
 for name, path in paths.items():
     config.environment[f"TEST_{name}"] = str(path)
     config.substitutions.append((f"%{{{name.lower()}}}", str(path)))
+config.substitutions.append(("%venv", f"{deps}/venv/bin/python -B"))
 config.substitutions.append(("%python", f"{sys.executable} -B"))
 
 folders = [f"{config.build}/bin", tests / "Helpers", config.llvm_tools, cuda / "bin"]
@@ -61,6 +62,8 @@ features = {
     "libclc": Path("/usr/lib/clc/nvptx64--nvidiacl.bc").exists(),
     "corpus": (paths["CORPUS"] / ".made").exists(),
     "clang-23": paths["CLANG_23"].exists(),
+    "numpy": all(any(deps.glob(f"venv/lib/*/*/{name}")) for name in ("numpy", "ml_dtypes")),
+    "triton": (deps / "triton-3.9/triton").exists(),
     "rocprim": Path("/usr/include/rocprim").exists(),
     "rocrand": paths["ROCRAND"].exists(),
     "comgr": ctypes.util.find_library("amd_comgr"),

@@ -1,4 +1,5 @@
-# RUN: %python %s
+# RUN: %venv %s
+# REQUIRES: numpy
 """Every Triton kernel of the corpus, as Triton compiled it, against NumPy."""
 
 import json

@@ -1,6 +1,7 @@
 # RUN: %python %s
 """What the emulator reports, and what it must let pass."""
 
+import json
 import random
 import re
 from pathlib import Path
@@ -38,10 +39,11 @@ def a_fault_names_its_place():
     message = expect("gfx942", "s_mov_b64 exec, 0x60;" + GLOBAL + "v_mov_b32 v4, v3")
     listing = run("llvm-objdump", "-d", "test.hsaco").stdout
     (address,) = re.findall(r"v_mov_b32_e32 v4, v3 +// 0*(\w+):", listing)
-    place = f"kernel 'test': `v_mov_b32_e32 v4, v3` at 0x{address.lower()} (test+0x"
-    assert place in message, message
-    assert "workgroup (0, 0, 0), wave 0, lane 5: reads v3 before its s_waitcnt" in message
-    assert "`global_load_dword v3, v1, s[0:1]`" in message and "`s_waitcnt vmcnt(0)`" in message
+    cause, place = message.splitlines()[:2]
+    assert "error: reads v3 before its s_waitcnt: `global_load_dword v3, v1, s[0:1]`" in cause
+    assert "`s_waitcnt vmcnt(0)`" in cause
+    assert f"`v_mov_b32_e32 v4, v3` at 0x{address.lower()} (test+0x" in place, message
+    assert place.endswith("in kernel 'test', workgroup (0, 0, 0), wave 0, lane 5"), message
 
 
 @case
@@ -51,6 +53,22 @@ def counters_that_keep_order():
             launch(chip, f"{loads} {loads} s_waitcnt {counter}(1); v_mov_b32 v4, v2")
             waits = f"s_waitcnt {counter}(1) {other}(0);"
             expect(chip, f"{loads} {waits} v_mov_b32 v4, v3", "reads v3", f"{counter}(0)")
+
+
+@case
+def gfx12_counts_each_kind_apart():
+    loads = GLOBAL + SHARED.replace("v2", "v4").replace("v3", "v5") + SCALAR
+    for wait, covered, others in (
+        ("s_wait_loadcnt 1", "v2", ("v3", "v4", "s4")),
+        ("s_wait_dscnt 1", "v4", ("v2", "v5", "s4")),
+        ("s_wait_kmcnt 0", "s5", ("v2", "v4")),
+        ("s_wait_loadcnt_dscnt 0x100", "v5", ("v3", "s4")),
+    ):
+        launch("gfx1201", f"{loads} {wait}; v_mov_b32 v6, {covered}")
+        for other in others:
+            expect(
+                "gfx1201", f"{loads} {wait}; v_mov_b32 v6, {other}", f"reads {other}", "`s_wait_"
+            )
 
 
 @case
@@ -75,6 +93,10 @@ def overwriting_a_pending_load():
     expect("gfx942", GLOBAL + "v_mov_b32 v2, 0", "writes v2")
     expect("gfx942", GLOBAL + SHARED, "writes v2")
     launch("gfx942", "s_mov_b64 exec, 1;" + GLOBAL + "s_not_b64 exec, exec; v_mov_b32 v2, v3")
+    # Mesa's README-ISA.md: from gfx11 on, a load may overwrite the other lanes too.
+    other_lanes = "s_mov_b32 exec_lo, 1;" + GLOBAL + "s_not_b32 exec_lo, exec_lo; v_mov_b32 v2, 0"
+    launch("gfx1030", other_lanes)
+    expect("gfx1100", other_lanes, "writes v2")
 
 
 @case
@@ -84,6 +106,11 @@ def flat_loads_need_the_counter_of_their_memory():
     launch("gfx1030", body.format("src_shared_base", "lgkmcnt"))
     expect("gfx1030", body.format("src_shared_base", "vmcnt"), "needs `s_waitcnt lgkmcnt(0)`")
     expect("gfx1030", body.format("s[0:1]", "lgkmcnt"), "needs `s_waitcnt vmcnt(0)`")
+    # The CDNA 3 manual: a flat load may overtake a global one.
+    body = "v_mov_b32 v4, s0; v_mov_b32 v5, s1; global_load_dword v2, v1, s[0:1];"
+    body += "flat_load_dword v3, v[4:5]; s_waitcnt vmcnt(1); v_mov_b32 v6, v2"
+    launch("gfx1030", body)
+    expect("gfx942", body, "reads v2", "needs `s_waitcnt vmcnt(0)`")
 
 
 @case
@@ -115,7 +142,7 @@ def each_wait_of_a_compiled_kernel_is_missed():
 
 @case
 def out_of_bounds():
-    parts = "lane 63: out of bounds: writes 4 bytes", "offset 256 of a 256-byte buffer"
+    parts = "lane 63", "out of bounds: writes 4 bytes", "offset 256 of a 256-byte buffer"
     expect("gfx942", STORE[:-1] + " offset:4", *parts)
     expect("gfx1100", "global_load_b64 v[2:3], v1, s[0:1]", "wave 1, lane 31", "reads 8 bytes")
     expect("gfx942", "global_load_ubyte v2, v1, s[0:1] offset:-1", "1 byte before a 256-byte")
@@ -125,8 +152,14 @@ def out_of_bounds():
     expect("gfx942", "s_load_dword s4, s[0:1], 256", "offset 256 of a 256-byte")
     expect("gfx942", "s_getpc_b64 s[0:1];" + STORE, "read-only", block=1)
     expect("gfx942", "ds_write_b32 v1, v0 offset:8", "lane 62", "offset 256 of LDS")
+    for second, lane in ((1, 63), (5, 59)):
+        pair = f"ds_read2_b32 v[2:3], v1 offset1:{second}"
+        expect("gfx942", pair, f"lane {lane}", "offset 256 of LDS")
     stack = ".amdhsa_private_segment_fixed_size 16\n.amdhsa_enable_private_segment 1"
     expect("gfx942", "scratch_store_dword v1, v0, off", "lane 4", "16 of scratch", descriptor=stack)
+    stack = stack.replace("segment 1", "segment 0")
+    cause = "uses scratch, but the kernel's descriptor has .amdhsa_enable_private_segment 0"
+    expect("gfx942", "scratch_store_dword off, v0, s8", cause, descriptor=stack)
     expect("gfx1030", "v_mov_b32 v200, 0", "needs 201 vector registers", "allocates 128")
 
 
@@ -144,7 +177,7 @@ def compiled_code_that_goes_wrong():
         module = Device(chip).load(build(source, chip, "-O1"))
         for kernel, part in (
             ("recurses", "of scratch"),
-            ("traps", "lane 9: the kernel trapped"),
+            ("traps", "the kernel trapped"),
             ("callsNull", "null pointer"),
         ):
             message = fault_of(module.launch, kernel, words(1), words(1))
@@ -176,6 +209,14 @@ def barriers():
 
 
 @case
+def split_barriers():
+    signal, wait = "s_barrier_signal -1;", "s_barrier_wait -1;"
+    launch("gfx1201", f"{signal} {wait} {signal} {wait}", block=128)
+    body = f"{FIRST_WAVE} {signal} first: {wait}"
+    expect("gfx1201", body, "wave 0 waits at it with no `s_barrier_signal`", block=128)
+
+
+@case
 def timeouts():
     expect("gfx942", "again: s_branch again", "`s_branch", "timed out after 0.05 s", timeout=0.05)
     expect("gfx942", "again: s_barrier; s_branch again", "timed out", timeout=0.05)
@@ -196,7 +237,7 @@ def what_is_not_emulated_is_refused_by_name():
     for encoding in ("0xd1010000, 0x000000ff", "0x7e0002f9, 0x00070600"):
         expect("gfx942", f".long {encoding}", "not an instruction")
     expect("gfx942", "s_setpc_b64 s[0:1]", "where there is no code")
-    assert "gfx1201 is not emulated" in fault_of(Device, "gfx1201")
+    assert "gfx803 is not emulated" in fault_of(Device, "gfx803")
 
 
 @case
@@ -222,23 +263,54 @@ def damaged_code_objects_do_no_harm():
     assert outcomes == {"ran", "faulted", "refused"}
 
 
-@case
-def a_fault_names_its_source_lines_where_the_code_has_them():
-    source = """static void put(global int *to) {
+INLINED = """static void put(global int *to) {
   to[1000] = 1;
 }
 kernel void k(global int *out) {
   put(out);
 }
 """
-    launch = ("kiln", "run", write("k.cl", source), "k", "--grid=1", "--block=1", "i32[4]")
-    assert re.search(r"\(k\+0x\w+\), in workgroup", run(*launch, status=1).stderr)
-    said = run(*launch, "-g", status=1).stderr
-    assert re.search(r"\(k\+0x\w+, k.cl:2, inlined at k.cl:5[,)]", said), said
+
+
+def failing(file, *words):
+    return run("kiln", "run", file, "k", "--grid=1", "--block=1", "i32[4]", *words, status=1)
+
+
+@case
+def a_fault_starts_with_its_source_line():
+    write("k.cl", INLINED)
+    for flags in ((), ("-g",), ("-O0",)):
+        lines = failing("k.cl", *flags).stderr.splitlines()
+        assert lines[0].startswith("k.cl:2: error: out of bounds: writes 4 bytes"), lines
+        assert "to[1000] = 1;" in lines[1] and "put(out);" in lines[3], lines
+        assert re.match("k.cl:5: note: (inlined into 'k'|called from)", lines[2]), lines
+        assert lines[4].endswith("wave 0, lane 0"), lines
+    (finding,) = json.loads(failing("k.cl", "--json").stdout)["findings"]
+    assert (finding["kind"], finding["file"], finding["line"]) == ("out-of-bounds", "k.cl", 2)
+
+
+@case
+def a_binary_has_lines_only_from_its_tables():
+    run("kiln", "compile", write("k.cl", INLINED), "-t", "gfx942", "-o", "k.hsaco")
+    assert "compile its source with -g" in failing("k.hsaco").stderr
     run("kiln", "compile", "k.cl", "-t", "gfx942", "-g", "-o", "k.hsaco")
+    said = failing("k.hsaco").stderr
     address = re.search(r" at (0x\w+) \(k", said)[1]
     theirs = run("llvm-symbolizer", "--obj=k.hsaco", address).stdout
     assert re.findall(r"k\.cl:\d+", theirs) == re.findall(r"k\.cl:\d+", said)
+
+
+@case
+def assembly_has_its_own_lines():
+    run("kiln", "compile", write("k.cl", INLINED), "-t", "gfx942", "-o", "k.s")
+    lines = [line for line in Path("k.s").read_text().splitlines() if "s_waitcnt" not in line]
+    load, store = (
+        next(n for n, line in enumerate(lines, 1) if name in line) for name in ("s_load", "_store")
+    )
+    write("k.s", "\n".join(lines))
+    fault = json.loads(failing("k.s", "--json").stdout)["findings"][-1]
+    assert (fault["kind"], fault["line"], fault["related"][0]["line"]) == ("wait", store, load)
+    assert f"k.s:{store}: error: reads s" in failing("k.s").stderr
 
 
 @case

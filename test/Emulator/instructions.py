@@ -271,3 +271,53 @@ def packing_to_halves_rounds_to_nearest_whatever_the_mode():
     almost_two = given(1.9999, -1.9999) + mode(0, 4, 15)
     check("gfx950", [(almost_two + "v_cvt_pk_f16_f32 v1, v2, v3", 0xC0004000)])
     check("gfx950", [(almost_two + "v_cvt_f16_f32 v1, v2", 0x3FFF)])
+
+
+@case
+def the_range_of_a_buffer_on_rdna():
+    """RDNA 3's manual: the scalar offset shrinks it, and a resource without a format is unbound."""
+    for chip in ("gfx1100", "gfx1201"):
+        buffer = "s_mov_b64 s[4:5], s[0:1]; s_mov_b32 s6, 16; s_mov_b32 s7, {}; s_mov_b32 s8, 8;"
+        load = "v_lshlrev_b32 v4, 2, v0; buffer_load_dword v1, v4, s[4:7], s8 offen"
+        store = "v_mov_b32 v4, 0; buffer_store_dword v2, v4, s[4:7], s8 offen;"
+        cases = [
+            ("v_mov_b32 v1, v0", lambda n: n),
+            (buffer.format(0x31000000) + store + load, 0),
+            (buffer.format(0x31027000) + load, lambda n: n + 2 if n < 2 else 0),
+        ]
+        check(chip, cases)
+
+
+@case
+def the_clock_is_a_message_from_gfx11_on():
+    later = "s_sendmsg_rtn_b64 s[4:5], sendmsg(MSG_RTN_GET_REALTIME); s_waitcnt 0;"
+    for chip in ("gfx1100", "gfx1201"):
+        check(chip, [(later + "s_cmp_lg_u64 s[4:5], 0; v_mov_b32 v1, src_scc", 1)])
+
+
+@case
+def lanes_and_lds_on_gfx950():
+    """After the CDNA 4 manual. A transposed read swaps rows and columns among 16 lanes."""
+    others = "v_add_u32 v1, 100, v0; v_mov_b32 v2, v0;"
+    halves = "v_lshlrev_b32 v4, 1, v0; v_lshlrev_b32 v5, 3, v0;"
+    for part in range(4):
+        halves += f"v_add_u32 v6, {64 * part}, v0; ds_write_b16 v4, v6 offset:{128 * part};"
+    lds = "s_mov_b32 m0, 0; v_lshlrev_b32 v4, 4, v0; v_and_b32 v5, 0xf0, v4;"
+    cases = [
+        ("v_mov_b32 v1, v0", lambda n: n),
+        (others + "v_permlane32_swap_b32 v1, v2", lambda n: n - 32 if n & 32 else 100 + n),
+        (others + "v_permlane16_swap_b32 v2, v1", lambda n: 100 + n if n & 16 else n + 16),
+        (
+            halves + "ds_read_b64_tr_b16 v[2:3], v5; s_waitcnt 0; v_mov_b32 v1, v3",
+            lambda n: 0x10001 * (n // 16 * 64 + n % 16 + 32) + (16 << 16),
+        ),
+        (
+            lds + "global_load_lds_dwordx4 v5, s[0:1]; s_waitcnt 0; ds_read_b32 v1, v4 offset:12",
+            lambda n: n % 16 * 4 + 3,
+        ),
+        ("v_bitop3_b32 v1, v1, v2, v3 bitop3:0xca", OLD & X | ~OLD & Y),
+        ("v_prng_b32 v1, v2", X << 1 ^ 197),
+        ("v_ashr_pk_i8_i32 v4, v2, v3, 12; v_and_b32 v1, 0xffff, v4", 0x3F80),
+        (given(0.5, 3.0) + "v_cvt_pk_f16_f32 v1, v2, v3 clamp", 0x3C003800),
+    ]
+    check("gfx950", cases)

@@ -102,6 +102,27 @@ amdhsa.kernels:
     return Path("test.hsaco").read_bytes()
 
 
+def execute(chip, lanes, text, descriptor=""):
+    """What `text` leaves in v0 to v59. Each of `lanes` has those registers as one large number."""
+    quads = [(f"v[{n}:{n + 3}]", f"s[0:1] offset:{4 * n}") for n in range(0, 60, 4)]
+    body = ["v_lshlrev_b32 v63, 8, v0"]
+    body += [f"global_load_dwordx4 {quad}, v63, {place}" for quad, place in quads]
+    body += ["s_waitcnt 0", *text.split(";"), "s_waitcnt 0"]
+    body += [f"global_store_dwordx4 v63, {quad}, {place}" for quad, place in quads]
+    data = array("B", b"".join(lane.to_bytes(256, "little") for lane in lanes))
+    code = assembly(chip, "\n".join(body), descriptor, len(lanes), shared=1024)
+    Device(chip).load(code).launch("test", data, block=(len(lanes), 1, 1))
+    return [int.from_bytes(data[at : at + 256], "little") for at in range(0, len(data), 256)]
+
+
+def packed(items, width=32):
+    return sum(int(item) << width * index for index, item in enumerate(items))
+
+
+def unpacked(number, count, width=32):
+    return [number >> width * index & (1 << width) - 1 for index in range(count)]
+
+
 class Reference:
     """What the kernels of a source built on Inputs/lanes.h give on the host."""
 

@@ -30,7 +30,7 @@ kernel void locals(global float *out, local char *a, local float4 *b) {
   barrier(CLK_LOCAL_MEM_FENCE);
   out[i] = own[2 - i] + a[2 - i] + b[2 - i].w + 1000 * ((uint)b % 16);
 }""")  # fmt: skip
-run("kiln", "compile", "kernels.cl", "-t", "gfx942", "-o", KERNELS)
+run("kiln", "compile", "kernels.cl", "--std=CL2.0", "-t", "gfx942", "-o", KERNELS)
 JOB = "{u8:200, f64[6], i16:-1,2, {i8:2,%s}, null, i8:-3}"
 
 

@@ -22,12 +22,16 @@ static std::vector<U32> firstWords() {
   constexpr U32 firstVgpr = 0x100, vop1 = 0x7e000000, sop1 = 0xbe800000;
   for (U32 high = 0; high < 1U << 14; ++high)
     words.push_back(high << 17 | firstVgpr);
+  // The scalar operands are those of a barrier, the clock, MODE and an
+  // interrupt, since other values are refused.
   for (U32 opcode = 0; opcode < 256; ++opcode)
     words.insert(words.end(),
                  {vop1 | opcode << 9, vop1 | opcode << 9 | firstVgpr,
-                  sop1 | opcode << 8, sop1 | opcode << 8 | 0xc1});
+                  sop1 | opcode << 8, sop1 | opcode << 8 | 0xc1,
+                  sop1 | opcode << 8 | 0x83});
   for (U32 high = 0x8000; high < 0xc000; ++high)
-    words.push_back(high << 16);
+    words.insert(words.end(),
+                 {high << 16, high << 16 | 1, high << 16 | 0xffff});
   // 0x7c is gfx12's "no scalar address".
   for (U32 high = 0xc0000000 >> 13; high < 1U << 19; ++high)
     words.insert(words.end(), {high << 13, high << 13 | 0x7c});
@@ -45,23 +49,35 @@ static std::map<std::string, bool> survey(const Target &target) {
   isa::ChipTables tables(target, config.features(target));
   isa::Decoder decoder(tables);
   std::map<std::string, bool> runs;
-  // An opcode's other bits are operands and modifiers, of which a few will do.
+  // An opcode's other bits are operands and modifiers, of which some will do.
+  constexpr unsigned mostSamples = 512;
   llvm::DenseMap<const char *, unsigned> samples;
+  // Returns whether another second word could tell more.
+  auto offer = [&](std::array<U32, 4> words) {
+    llvm::StringRef bytes(reinterpret_cast<char *>(words.data()), 16);
+    isa::Instruction brief = decoder.decode(bytes, false);
+    if (!brief.isValid)
+      return true;
+    if (++samples[brief.opcode.data()] > mostSamples)
+      return false;
+    BoundInstruction instruction{.decoded = decoder.decode(bytes)};
+    llvm::StringRef text = instruction.decoded.text;
+    // Either half of a dual instruction could be the cause of a refusal.
+    if (text.contains("::") && !text.contains(":: v_dual_mov_b32"))
+      return true;
+    bool isBound = bind(config, words[0], instruction).empty();
+    runs[isa::parseStatement(text).mnemonic.str()] |= isBound;
+    if (isBound)
+      samples[brief.opcode.data()] = mostSamples;
+    return !isBound && brief.size > 4;
+  };
   for (U32 first : firstWords())
-    for (U32 second : secondWords) {
-      std::array<U32, 4> words = {first, second};
-      llvm::StringRef bytes(reinterpret_cast<char *>(words.data()), 16);
-      isa::Instruction brief = decoder.decode(bytes, false);
-      if (!brief.isValid || ++samples[brief.opcode.data()] > 64)
-        continue;
-      BoundInstruction instruction{.decoded = decoder.decode(bytes)};
-      llvm::StringRef text = instruction.decoded.text;
-      // Either half of a dual instruction could be the cause of a refusal.
-      if (text.contains("::") && !text.contains(":: v_dual_mov_b32"))
-        continue;
-      runs[isa::parseStatement(text).mnemonic.str()] |=
-          bind(config, first, instruction).empty();
-    }
+    for (U32 second : secondWords)
+      if (!offer({first, second}))
+        break;
+  // gfx950's scaled products have a prefix of two words.
+  for (U32 opcode = 0; opcode < 128; ++opcode)
+    offer({0xd3ac0000, 0x20100, 0xd3800800 | opcode << 16, 0x04020100});
   return runs;
 }
 
