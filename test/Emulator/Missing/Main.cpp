@@ -19,6 +19,7 @@ using namespace kiln::emulator;
 
 static std::vector<U32> firstWords() {
   std::vector<U32> words;
+  words.reserve(1 << 19);
   constexpr U32 firstVgpr = 0x100, vop1 = 0x7e000000, sop1 = 0xbe800000;
   for (U32 high = 0; high < 1U << 14; ++high)
     words.push_back(high << 17 | firstVgpr);
