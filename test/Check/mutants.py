@@ -77,7 +77,7 @@ def waits_whose_lack_the_emulator_catches_are_found():
             found = {one.address for one in findings(mutant) if one.kind == "wait"}
             for fault in reference.differences(device.load(mutant)):
                 assert "before its s_waitcnt" in fault, fault
-                assert int(re.search(r"` at (0x\w+)", fault)[1], 16) in found, (chip, fault)
+                assert int(re.search(r"` at (0x\w+) \(", fault)[1], 16) in found, (chip, fault)
                 caught += 1
         print(chip, caught, "caught by both")
         assert caught > 30

@@ -10,7 +10,7 @@ from kilntest import CORPUS, SOURCE, case, run
 
 # The made-up values do not bring out these uses, which LLVM lists.
 IDLE_USES = (
-    r"reads (mode|exec|exec_lo)$|S_SENDMSG_gfx11 reads m0|"
+    r"reads (mode|exec|exec_lo)$|S_SENDMSG_gfx1[12] reads m0|"
     r"V_CMPX_\w+_F\d\d_\w+ writes exec_lo|S_CMP_LG_U64_vi reads use 1"
 )
 
@@ -43,5 +43,4 @@ def uses_agree_with_what_happens():
     assert tally["distinct instructions compared"][0] > 150_000
     assert tally["uses confirmed"][0] > 3000
     assert [use for use in about(tally, "not confirmed") if not re.search(IDLE_USES, use)] == []
-    # Only some of gfx950's instructions are not emulated.
-    assert sum(count for count, _ in about(tally, "not emulated").values()) < 500
+    assert about(tally, "not emulated") == {}

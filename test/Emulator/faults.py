@@ -297,7 +297,8 @@ def a_binary_has_lines_only_from_its_tables():
     said = failing("k.hsaco").stderr
     address = re.search(r" at (0x\w+) \(k", said)[1]
     theirs = run("llvm-symbolizer", "--obj=k.hsaco", address).stdout
-    assert re.findall(r"k\.cl:\d+", theirs) == re.findall(r"k\.cl:\d+", said)
+    # Its last frame is the wrapper that clang puts round an OpenCL kernel.
+    assert re.findall(r"k\.cl:\d+", theirs)[:-1] == re.findall(r"k\.cl:\d+", said) != []
 
 
 @case
