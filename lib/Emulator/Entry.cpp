@@ -27,12 +27,12 @@ public:
   std::unique_ptr<Executable> load(std::string_view codeObject,
                                    std::string &problem) override;
 
-  llvm::Error run(LoadedObject &object, const ModuleNotes &notes,
-                  const Launch &launch, LaunchReport &report) {
+  llvm::Error run(LoadedObject &object, const Launch &launch,
+                  LaunchReport &report) {
     if (std::unique_lock idle{launches, std::try_to_lock})
       heap.forgetFreed();
     std::shared_lock running(launches);
-    HostServices host(launch, notes, heap);
+    HostServices host(launch, object.notes(), heap);
     KILN_ASSIGN(std::unique_ptr<Dispatch> dispatch,
                 Dispatch::prepare(object, launch, host, mappedRanges()));
     report = runWorkgroups(*dispatch);
@@ -58,9 +58,8 @@ private:
 
 class ExecutableOnHost final : public Executable {
 public:
-  ExecutableOnHost(GpuOnHost &gpu, std::unique_ptr<LoadedObject> object,
-                   ModuleNotes notes)
-      : gpu(gpu), object(std::move(object)), notes(std::move(notes)) {}
+  ExecutableOnHost(GpuOnHost &gpu, std::unique_ptr<LoadedObject> object)
+      : gpu(gpu), object(std::move(object)) {}
 
   std::optional<Region> findVariable(std::string_view name) override {
     return object->findVariable(name);
@@ -68,23 +67,22 @@ public:
 
   LaunchReport launch(const Launch &launch) override {
     LaunchReport report;
-    if (llvm::Error error = catchOutOfMemory(
-            [&] { return gpu.run(*object, notes, launch, report); }))
+    if (llvm::Error error =
+            catchOutOfMemory([&] { return gpu.run(*object, launch, report); }))
       report.refusal = llvm::toString(std::move(error));
     return report;
   }
 
   const std::vector<std::string> &constructors() const override {
-    return notes.constructors;
+    return object->notes().constructors;
   }
   const std::vector<std::string> &destructors() const override {
-    return notes.destructors;
+    return object->notes().destructors;
   }
 
 private:
   GpuOnHost &gpu;
   std::unique_ptr<LoadedObject> object;
-  ModuleNotes notes;
 };
 
 } // namespace
@@ -92,14 +90,10 @@ private:
 std::unique_ptr<Executable> GpuOnHost::load(std::string_view codeObject,
                                             std::string &problem) {
   std::unique_ptr<LoadedObject> object;
-  ModuleNotes notes;
-  llvm::Error error = catchOutOfMemory([&]() -> llvm::Error {
-    KILN_ASSIGN(object, LoadedObject::load(codeObject));
-    return ModuleNotes::read(codeObject).moveInto(notes);
-  });
+  llvm::Error error = catchOutOfMemory(
+      [&] { return LoadedObject::load(codeObject).moveInto(object); });
   if (!error)
-    return std::make_unique<ExecutableOnHost>(*this, std::move(object),
-                                              std::move(notes));
+    return std::make_unique<ExecutableOnHost>(*this, std::move(object));
   problem = printable(llvm::toString(std::move(error)));
   return nullptr;
 }

@@ -200,6 +200,7 @@ llvm::Error LoadedObject::readMetadata(const Elf &elf) {
     llvm::msgpack::Document document;
     KILN_TRY(parseMetadata(note.messagePack, document));
     MetadataNode root(document.getRoot());
+    KILN_TRY(moduleNotes.add(root));
     for (MetadataNode metadata : root["amdhsa.kernels"].elements()) {
       auto found = kernels.find(metadata[".symbol"].string());
       if (found == kernels.end())

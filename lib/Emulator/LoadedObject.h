@@ -2,6 +2,7 @@
 
 #include "Emulator/AddressSpace.h"
 #include "Emulator/Code.h"
+#include "Emulator/Host/ModuleNotes.h"
 #include "Emulator/Pages.h"
 #include "Target/Emulator.h"
 
@@ -49,6 +50,7 @@ public:
   Code &codeFor(const LoadedKernel &kernel);
 
   Target target;
+  const ModuleNotes &notes() const { return moduleNotes; }
 
 private:
   llvm::Error placeSegments(const Elf &elf);
@@ -68,6 +70,7 @@ private:
   std::map<uint64_t, std::string> functions;
   std::mutex mutex;
   std::map<Config, Code> code;
+  ModuleNotes moduleNotes;
 };
 
 } // namespace kiln::emulator

@@ -1,6 +1,5 @@
 #include "Emulator/Host/ModuleNotes.h"
 
-#include "Binary/Amd/CodeObject.h"
 #include "Binary/Amd/Metadata.h"
 #include "Support/Text.h"
 
@@ -44,29 +43,17 @@ static bool addFormat(ModuleNotes &notes, StringRef entry) {
   return true;
 }
 
-llvm::Expected<ModuleNotes> ModuleNotes::read(StringRef codeObject) {
-  KILN_ASSIGN(Elf elf, Elf::read(codeObject));
-  KILN_ASSIGN(std::vector<MetadataNote> found, findMetadata(elf));
-  ModuleNotes notes;
-  for (const MetadataNote &note : found) {
-    // Most have neither, and a library's takes long to parse.
-    if (!note.messagePack.contains("amdhsa.printf") &&
-        !note.messagePack.contains(".kind"))
-      continue;
-    llvm::msgpack::Document document;
-    KILN_TRY(parseMetadata(note.messagePack, document));
-    MetadataNode root(document.getRoot());
-    for (MetadataNode entry : root["amdhsa.printf"].elements())
-      if (!addFormat(notes, entry.string()))
-        return fail("the metadata has a damaged format for printf: '{0}'",
-                    entry.string());
-    for (MetadataNode kernel : root["amdhsa.kernels"].elements())
-      if (StringRef kind = kernel[".kind"].string();
-          kind == "init" || kind == "fini")
-        (kind == "init" ? notes.constructors : notes.destructors)
-            .push_back(kernel[".name"].string().str());
-  }
-  return notes;
+llvm::Error ModuleNotes::add(MetadataNode root) {
+  for (MetadataNode entry : root["amdhsa.printf"].elements())
+    if (!addFormat(*this, entry.string()))
+      return fail("the metadata has a damaged format for printf: '{0}'",
+                  entry.string());
+  for (MetadataNode kernel : root["amdhsa.kernels"].elements())
+    if (StringRef kind = kernel[".kind"].string();
+        kind == "init" || kind == "fini")
+      (kind == "init" ? constructors : destructors)
+          .push_back(kernel[".name"].string().str());
+  return llvm::Error::success();
 }
 
 } // namespace kiln::emulator

@@ -4,11 +4,16 @@
 
 #include <map>
 
+namespace kiln {
+class MetadataNode;
+} // namespace kiln
+
 namespace kiln::emulator {
 
 /// What a code object's metadata asks of the runtime, beyond its launches.
 struct ModuleNotes {
-  static llvm::Expected<ModuleNotes> read(llvm::StringRef codeObject);
+  /// Takes what one note of the metadata has.
+  llvm::Error add(MetadataNode root);
 
   struct Format {
     std::string text;
