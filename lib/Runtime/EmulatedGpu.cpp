@@ -12,9 +12,6 @@
 
 namespace kiln {
 
-/// Follows each allocation, so that an overrun never lands in the next one.
-constexpr size_t gapBytes = 64 << 10;
-
 /// Goes through the C library's streams, as a GPU's runtime does, which keeps
 /// the order with what the program prints.
 static void printForKernel(emulator::Stream stream, std::string_view text) {

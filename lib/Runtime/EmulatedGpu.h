@@ -12,6 +12,9 @@ namespace kiln {
 
 class EmulatedGpu final : public Backend {
 public:
+  /// Follows each allocation, so that an overrun never lands in the next one.
+  static constexpr size_t gapBytes = 64 << 10;
+
   /// `jobs` and `timeout` are the options that count.
   static llvm::Expected<std::unique_ptr<EmulatedGpu>>
   open(const Target &target, const Options &options,

@@ -23,9 +23,6 @@ enum Attribute : int { UsedNow, UsedAtMost, ReservedNow, ReservedAtMost };
 
 } // namespace
 
-/// Follows each allocation, so that an overrun never lands in the next one.
-constexpr size_t gapBytes = 64 << 10;
-
 struct Reservation {
   explicit Reservation(Span span) : span(span) {
     auto lock = lockGraphs();
@@ -36,7 +33,7 @@ struct Reservation {
   ~Reservation() {
     auto lock = lockGraphs();
     state<GraphHeap>().reservedSizes.erase(span.start);
-    ::munmap(pointerTo(span.start), span.size + gapBytes);
+    ::munmap(pointerTo(span.start), span.size + EmulatedGpu::gapBytes);
   }
 
   Span span;
@@ -63,7 +60,7 @@ Checked allocationOf(const char *call, AllocationParameters *parameters) {
                   "a node allocates at least one byte, of the type "
                   "hipMemAllocationTypePinned, on the device 0");
   void *start =
-      ::mmap(nullptr, llvm::SaturatingAdd(size, gapBytes),
+      ::mmap(nullptr, llvm::SaturatingAdd(size, EmulatedGpu::gapBytes),
              PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (start == MAP_FAILED)
     return refuse(call, OutOfMemory, "cannot allocate {0}: {1}",

@@ -94,6 +94,10 @@ static U64 moveLanes(const Wave &wave, const LaneMove &move, Row &row) {
   return filled;
 }
 
+static double clampToUnit(double value) {
+  return value > 0 ? std::min(value, 1.0) : 0;
+}
+
 template <typename T>
 static void scaleAndClamp(Outputs &outputs, size_t count, double scale,
                           bool clamps, bool clampsNan) {
@@ -104,7 +108,7 @@ static void scaleAndClamp(Outputs &outputs, size_t count, double scale,
     if (scale != 1)
       value = value * scale + 0.0;
     if (clamps && (clampsNan || !std::isnan(value)))
-      value = value > 0 ? std::min(value, 1.0) : 0;
+      value = clampToUnit(value);
     detail::setLane(outputs, lane, T(value));
   }
 }
@@ -120,8 +124,7 @@ void VectorStep::finishFloats(const Wave &wave, Outputs &outputs) const {
     auto *apply = type == Type::F16   ? scaleAndClamp<Half>
                   : type == Type::F32 ? scaleAndClamp<float>
                                       : scaleAndClamp<double>;
-    apply(outputs, wave.laneCount, factor, clamps,
-          !hasIeeeMode || wave.mode & mode::dx10Clamp);
+    apply(outputs, wave.laneCount, factor, clamps, clampsNanIn(wave));
   }
   if (flushes)
     flushDenormals(type, wave.laneCount, outputs.low, outputs.high);
@@ -131,9 +134,8 @@ static void clampHalves(Outputs &outputs, size_t count, bool clampsNan) {
   for (size_t lane = 0; lane < count; ++lane) {
     auto clamp = [&](U16 bits) -> U32 {
       double value = halfToDouble(bits);
-      return std::isnan(value) && !clampsNan
-                 ? bits
-                 : doubleToHalf(value > 0 ? std::min(value, 1.0) : 0);
+      return std::isnan(value) && !clampsNan ? bits
+                                             : doubleToHalf(clampToUnit(value));
     };
     U32 &both = outputs.low[lane];
     both = clamp(both) | clamp(both >> 16) << 16;
@@ -246,8 +248,7 @@ U64 VectorStep::computeInFull(const Wave &wave, Outputs &outputs) const {
   if (isFloat(operation.result))
     finishFloats(wave, outputs);
   else if (clamps)
-    clampHalves(outputs, wave.laneCount,
-                !hasIeeeMode || wave.mode & mode::dx10Clamp);
+    clampHalves(outputs, wave.laneCount, clampsNanIn(wave));
   if (rounding)
     std::fesetround(FE_TONEAREST);
   return lanes;

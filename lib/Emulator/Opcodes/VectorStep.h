@@ -75,6 +75,9 @@ struct VectorStep {
 
 private:
   void finishFloats(const Wave &wave, Outputs &outputs) const;
+  bool clampsNanIn(const Wave &wave) const {
+    return !hasIeeeMode || wave.mode & mode::dx10Clamp;
+  }
 
   U64 computeInFull(const Wave &wave, Outputs &outputs) const;
 
