@@ -42,6 +42,12 @@ KILN_API void kiln_device_cancel(kiln_device *device);
 KILN_API const char *kiln_device_name(const kiln_device *device);
 KILN_API const char *kiln_device_target(const kiln_device *device);
 
+/* What the options "sanitize", "verify" and "profile" have found and counted so
+ * far, as JSON, which lasts until the same thread's next call of this. It also
+ * writes the files that "html" and "check-report" name. */
+KILN_CHECKED const char *kiln_device_report(kiln_device *device,
+                                            const char **json);
+
 /* Takes whatever kiln_run compiles or reads: picks the image that fits the
  * device, or compiles for it. `name` stands for the input in messages, and
  * names its module. `keys_and_values` is NULL, or pairs of strings followed by
@@ -93,6 +99,11 @@ KILN_API const char *kiln_kernel_argument(const kiln_kernel *kernel,
  */
 KILN_CHECKED const char *kiln_allocate(kiln_device *device, size_t size,
                                        kiln_address *address);
+/* Tells "verify" what the allocation at `address` is an array of: a type as
+ * kiln_kernel_argument names them. It does nothing on a GPU. */
+KILN_CHECKED const char *kiln_set_element_type(kiln_device *device,
+                                               kiln_address address,
+                                               const char *type);
 /* These three wait for earlier launches, and are done when they return. */
 KILN_CHECKED const char *kiln_free(kiln_device *device, kiln_address address);
 KILN_CHECKED const char *kiln_copy_to_device(kiln_device *device,
@@ -103,8 +114,9 @@ KILN_CHECKED const char *kiln_copy_from_device(kiln_device *device, void *to,
 
 /* `grid` counts workgroups. `arguments` holds `count` pointers, each to an
  * argument's bytes, so to a kiln_address for a buffer. The emulator returns
- * when the kernel has ended, with its fault if it had one. A GPU may return
- * sooner, and reports a fault from a later call. */
+ * when the kernel has ended, with its fault if it had one, and with what
+ * "sanitize" or "verify" found in it. A GPU may return sooner, and reports a
+ * fault from a later call. */
 KILN_CHECKED const char *
 kiln_launch(const kiln_kernel *kernel, const uint32_t grid[3],
             const uint32_t block[3], uint32_t dynamic_shared_bytes,

@@ -1,8 +1,10 @@
 #include "kiln/jit.h"
 
 #include "CAPI/Handles.h"
+#include "Runtime/EmulatedGpu.h"
 #include "Runtime/Module.h"
 #include "Support/OutOfMemory.h"
+#include "Support/Text.h"
 
 using namespace kiln;
 
@@ -84,6 +86,24 @@ const char *kiln_device_name(const kiln_device *device) {
 
 const char *kiln_device_target(const kiln_device *device) {
   return device->target.c_str();
+}
+
+const char *kiln_device_report(kiln_device *device, const char **json) {
+  store(json);
+  return checked(__func__, {device, json}, [&]() -> llvm::Error {
+    thread_local std::string written;
+    Report report;
+    std::optional<Finding> fault = device->device->backend->lastFault();
+    if (CheckLog *log = device->device->log()) {
+      report = log->report();
+      KILN_TRY(log->writeFiles(fault));
+    }
+    if (fault)
+      report.findings.push_back(std::move(*fault));
+    written = toJson(report);
+    *json = written.c_str();
+    return llvm::Error::success();
+  });
 }
 
 static llvm::Error load(kiln_device *device, Input input,
@@ -175,6 +195,19 @@ const char *kiln_allocate(kiln_device *device, size_t size,
   return checked(__func__, {device, address}, [&] {
     return size ? device->device->backend->allocate(size).moveInto(*address)
                 : llvm::Error::success();
+  });
+}
+
+const char *kiln_set_element_type(kiln_device *device, kiln_address address,
+                                  const char *type) {
+  return checked(__func__, {device, type}, [&]() -> llvm::Error {
+    const ElementType *known = findElementType(type);
+    if (!known)
+      return fail("unknown type '{0}'; there are {1}", printable(type),
+                  listElementTypes());
+    EmulatedGpu *gpu = device->device->emulator;
+    return gpu && address ? gpu->setElementType(address, *known)
+                          : llvm::Error::success();
   });
 }
 

@@ -121,8 +121,10 @@ void CodeGenerator::stamp(llvm::Function &function) const {
     addFeatures(function, key.features);
 }
 
-std::unique_ptr<CodeGenerator::Passes> CodeGenerator::createPasses() {
+std::unique_ptr<CodeGenerator::Passes>
+CodeGenerator::createPasses(PassProbe *probe) {
   auto created = std::make_unique<Passes>();
+  created->manager.probe = probe;
   const llvm::Triple &triple = targetMachine->getTargetTriple();
   created->manager.add(llvm::createTargetTransformInfoWrapperPass(
       targetMachine->getTargetIRAnalysis()));
@@ -147,14 +149,15 @@ static void openWithTextSection(std::string &assembly) {
     assembly.insert(assembly.find('\n', header), directive.drop_back());
 }
 
-std::string CodeGenerator::generateAssembly(llvm::Module &module) {
+std::string CodeGenerator::generateAssembly(llvm::Module &module,
+                                            PassProbe *probe) {
   // NVPTX's passes are cheap to make, and the printers keep state about debug
   // information and module-level assembly.
-  bool reusable = key.vendor == Vendor::Amd &&
+  bool reusable = key.vendor == Vendor::Amd && !probe &&
                   module.debug_compile_units().empty() &&
                   module.getModuleInlineAsm().empty();
   std::unique_ptr<Passes> running =
-      reusable && passes ? std::move(passes) : createPasses();
+      reusable && passes ? std::move(passes) : createPasses(probe);
   running->manager.run(module);
   std::string assembly(running->output);
   running->output.clear();

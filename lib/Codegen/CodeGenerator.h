@@ -41,7 +41,8 @@ public:
   /// otherwise hide the generator's, and a dump would not tell its target.
   void stamp(llvm::Function &function) const;
 
-  std::string generateAssembly(llvm::Module &module);
+  std::string generateAssembly(llvm::Module &module,
+                               PassProbe *probe = nullptr);
   /// After an error, LLVM's passes may be in any state.
   void discardPasses() { passes.reset(); }
 
@@ -51,7 +52,7 @@ private:
     llvm::raw_svector_ostream stream{output};
     GuardedPassManager manager;
   };
-  std::unique_ptr<Passes> createPasses();
+  std::unique_ptr<Passes> createPasses(PassProbe *probe);
 
   Key key;
 

@@ -5,6 +5,8 @@
 #include "Codegen/Ir/ForeignHabits.h"
 #include "Codegen/LlvmDiagnostics.h"
 #include "Codegen/Nvidia/Ptxas.h"
+#include "Codegen/Probes/ArrayMarks.h"
+#include "Codegen/Probes/PassLimit.h"
 #include "Codegen/Stages.h"
 #include "Support/Text.h"
 
@@ -126,7 +128,13 @@ llvm::Error emitAssembly(Compilation &compilation) {
       if (!symbol.hasLocalLinkage())
         giveLegalPtxName(symbol);
   }
-  std::string assembly = compilation.generator->generateAssembly(module);
+  std::unique_ptr<PassProbe> probe;
+  if (compilation.task.passLimit)
+    probe = std::make_unique<PassLimit>(compilation);
+  else if (compilation.task.marksArrays)
+    probe = std::make_unique<ArrayMarks>(module);
+  std::string assembly =
+      compilation.generator->generateAssembly(module, probe.get());
   if (compilation.result.failed())
     compilation.generator->discardPasses();
   return produceAssembly(compilation, std::move(assembly));

@@ -75,7 +75,9 @@ Leg UnitBuilder::wholeLeg() const {
                    .wanted = goal.alsoWanted,
                    .bitcode = goal.bitcode,
                    .replaces = goal.replaces,
-                   .emptiesFunctions = goal.emptiesFunctions};
+                   .emptiesFunctions = goal.emptiesFunctions,
+                   .passLimit = goal.passLimit,
+                   .marksArrays = goal.marksArrays};
   for (const SourceFile &link : unit.links)
     task.links.push_back(link.content);
   task.wanted.push_back(goal.stage);
@@ -145,6 +147,7 @@ llvm::Error UnitBuilder::tryLeg(Leg &leg, BuiltUnit &into,
   JobResult &result = outcome.result;
   made = std::move(result.as<Compiled>());
   into.isForAnotherModule = made.isForAnotherModule;
+  into.passes = std::move(made.passes);
   into.report.cached &= outcome.cached;
   into.report.log += result.log;
   llvm::append_range(into.filesRead, result.filesRead);

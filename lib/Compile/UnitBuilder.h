@@ -20,6 +20,8 @@ struct Goal {
   // As in `CompileTask`.
   std::optional<ReplacedModule> replaces;
   bool emptiesFunctions = false;
+  std::optional<uint64_t> passLimit;
+  bool marksArrays = false;
   /// Which AMD code to check. `--check` widens the user's assembly to all.
   enum : uint8_t { Nothing, UsersAssembly, AllCode } checks = UsersAssembly;
   bool isForRepair = false;

@@ -11,11 +11,21 @@ class Heap;
 /// The global memory that one launch may touch.
 class AddressSpace {
 public:
+  enum Owner : uint8_t {
+    Program,
+    /// The blocks and books of `malloc` in kernels.
+    Allocator,
+    /// A buffer for calls to the host, which goes with its launch.
+    Host,
+    /// The same, for a grid's barrier.
+    Grid
+  };
   struct Range {
     uint64_t start = 0;
     uint64_t size = 0;
     bool writable = true;
     const char *name = "buffer";
+    Owner owner = Program;
 
     bool holds(uint64_t address, uint64_t bytes) const {
       return address - start < size && bytes <= size - (address - start);

@@ -21,6 +21,8 @@ struct BoundInstruction {
   /// Its own and the next one's, as in the code object.
   uint64_t address = 0, end = 0;
   Action action;
+  /// Counts the instructions of its `Code`, for tables about them.
+  uint32_t number = 0;
 
   /// Those of its uses that a load could collide with, the reads first.
   llvm::SmallVector<RegisterUse, 4> uses;
@@ -48,6 +50,8 @@ struct BoundInstruction {
   mutable std::atomic<const BoundInstruction *> jumpedTo = nullptr;
 
   isa::Instruction decoded;
+  /// The registers whose values it stores.
+  llvm::SmallVector<Operand, 2> stored;
 };
 
 } // namespace kiln::emulator

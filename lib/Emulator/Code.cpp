@@ -58,6 +58,7 @@ const BoundInstruction *Code::at(uint64_t address) {
       continue;
     BoundInstruction &instruction = decoded[address];
     instruction.address = address;
+    instruction.number = decoded.size() - 1;
     decode(segment.bytes.drop_front(offset), instruction);
     return &instruction;
   }

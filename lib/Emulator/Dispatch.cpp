@@ -37,9 +37,10 @@ llvm::Error Dispatch::measure() {
     return fail("a cooperative launch has room for {0} workgroups of this "
                 "size, not {1}",
                 maxResidentWaves / wavesPerGroup, groupCount);
-  residentGroups = launch.cooperative
-                       ? groupCount
-                       : std::clamp<U64>(launch.threads, 1, groupCount);
+  unsigned wanted =
+      launch.order == Order::Any ? launch.threads : residentsInFixedOrder;
+  residentGroups =
+      launch.cooperative ? groupCount : std::clamp<U64>(wanted, 1, groupCount);
 
   const kernel_descriptor_t &descriptor = kernel.descriptor;
   sharedBytes = llvm::alignTo(
@@ -155,12 +156,13 @@ void Dispatch::numberWorkItems() {
 
 llvm::Expected<std::unique_ptr<Dispatch>>
 Dispatch::prepare(LoadedObject &object, const Launch &launch,
-                  HostServices &host,
+                  HostServices &host, WrittenMemory &written,
                   std::vector<AddressSpace::Range> buffers) {
   const LoadedKernel *kernel = object.findKernel(launch.kernel);
   if (!kernel)
     return fail("the code object has no such kernel");
-  auto dispatch = std::make_unique<Dispatch>(object, *kernel, launch, host);
+  auto dispatch =
+      std::make_unique<Dispatch>(object, *kernel, launch, host, written);
   KILN_TRY(dispatch->measure());
   if (U64 groups = dispatch->groupCount; launch.cooperative)
     host.grid.emplace(groups, groups * dispatch->blockSize);
@@ -178,6 +180,8 @@ Dispatch::prepare(LoadedObject &object, const Launch &launch,
     return fail("the kernel starts at {0:x}, where there is no code", entry);
 
   llvm::append_range(buffers, object.ranges());
+  for (Region region : launch.borrowed)
+    buffers.push_back({addressOf(region.start), region.size, true, "variable"});
   auto addConstant = [&](std::span<char> bytes, const char *name) {
     buffers.push_back({addressOf(bytes.data()), bytes.size(), false, name});
   };

@@ -3,30 +3,40 @@
 // "Initial Kernel Execution State".
 #pragma once
 
+#include "Emulator/Checks/Unwritten/WrittenMemory.h"
 #include "Emulator/Host/HostServices.h"
 #include "Emulator/LoadedObject.h"
 
 namespace kiln::emulator {
 
+/// How many workgroups may be under way at once, in a fixed order.
+constexpr unsigned residentsInFixedOrder = 64;
+
 class Dispatch {
 public:
   static llvm::Expected<std::unique_ptr<Dispatch>>
   prepare(LoadedObject &object, const Launch &launch, HostServices &host,
-          std::vector<AddressSpace::Range> buffers);
+          WrittenMemory &written, std::vector<AddressSpace::Range> buffers);
 
+  std::array<U32, 3> idOf(U64 group) const {
+    const std::array<U32, 3> &grid = launch.grid;
+    return {U32(group % grid[0]), U32(group / grid[0] % grid[1]),
+            U32(group / grid[0] / grid[1])};
+  }
   /// Gives `wave`, which has its memory already, the registers with which wave
   /// number `index` of `group` starts.
   void start(Wave &wave, const std::array<U32, 3> &group, unsigned index) const;
 
   Dispatch(LoadedObject &object, const LoadedKernel &kernel,
-           const Launch &launch, HostServices &host)
+           const Launch &launch, HostServices &host, WrittenMemory &written)
       : object(object), kernel(kernel), launch(launch), host(host),
-        code(object.codeFor(kernel)) {}
+        written(written), code(object.codeFor(kernel)) {}
 
   const LoadedObject &object;
   const LoadedKernel &kernel;
   const Launch &launch;
   HostServices &host;
+  WrittenMemory &written;
   Code &code;
   U64 groupCount = 0;
   /// How many workgroups run at a time.

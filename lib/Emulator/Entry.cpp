@@ -22,6 +22,12 @@ public:
     }
     // The caller is about to free what a running kernel may still touch.
     std::scoped_lock idle(launches);
+    written.remove(start);
+  }
+
+  bool markUnwritten(Region region) override { return written.add(region); }
+  void noteCopy(Region to, const void *from) override {
+    written.noteCopy(to, from);
   }
 
   std::unique_ptr<Executable> load(std::string_view codeObject,
@@ -33,8 +39,9 @@ public:
       heap.forgetFreed();
     std::shared_lock running(launches);
     HostServices host(launch, object.notes(), heap);
-    KILN_ASSIGN(std::unique_ptr<Dispatch> dispatch,
-                Dispatch::prepare(object, launch, host, mappedRanges()));
+    KILN_ASSIGN(
+        std::unique_ptr<Dispatch> dispatch,
+        Dispatch::prepare(object, launch, host, written, mappedRanges()));
     report = runWorkgroups(*dispatch);
     host.finish(report);
     return llvm::Error::success();
@@ -53,6 +60,7 @@ private:
   std::mutex mutex;
   std::map<uint64_t, uint64_t> buffers;
   Heap heap;
+  WrittenMemory written;
   std::shared_mutex launches;
 };
 
@@ -63,6 +71,15 @@ public:
 
   std::optional<Region> findVariable(std::string_view name) override {
     return object->findVariable(name);
+  }
+
+  std::vector<std::string> variableNames() const override {
+    return object->variableNames();
+  }
+  Region image() const override {
+    const AddressSpace::Range &last = object->ranges().back();
+    return {pointerTo(object->loadAddress()),
+            last.start + last.size - object->loadAddress()};
   }
 
   LaunchReport launch(const Launch &launch) override {

@@ -227,6 +227,13 @@ std::optional<Region> LoadedObject::findVariable(StringRef name) const {
   return found == variables.end() ? std::nullopt : std::optional(found->second);
 }
 
+std::vector<std::string> LoadedObject::variableNames() const {
+  std::vector<std::string> names(variables.keys().begin(),
+                                 variables.keys().end());
+  llvm::sort(names);
+  return names;
+}
+
 CodePlace LoadedObject::placeOf(const BoundInstruction &instruction) const {
   uint64_t address = instruction.address;
   CodePlace place{.address = address, .instruction = instruction.decoded.text};

@@ -46,6 +46,7 @@ public:
   llvm::ArrayRef<AddressSpace::Range> ranges() const { return segments; }
   const LoadedKernel *findKernel(llvm::StringRef name) const;
   std::optional<Region> findVariable(llvm::StringRef name) const;
+  std::vector<std::string> variableNames() const;
   CodePlace placeOf(const BoundInstruction &instruction) const;
   Code &codeFor(const LoadedKernel &kernel);
 

@@ -7,6 +7,7 @@
 #include "Target/LaunchReport.h"
 
 #include <cstring>
+#include <memory>
 #include <span>
 
 namespace kiln::emulator {
@@ -36,6 +37,8 @@ constexpr U32 skipVectors = 1 << 28;
 } // namespace mode
 
 class HostServices;
+class Observer;
+using Observers = std::vector<std::unique_ptr<Observer>>;
 
 struct Wave {
   enum State : uint8_t {
@@ -50,6 +53,8 @@ struct Wave {
 
   U64 allLanes() const { return lowBits(laneCount); }
   U64 exec() const { return pair(sgpr::exec) & allLanes(); }
+  /// Within its workgroup.
+  unsigned number() const { return std::countr_zero(bit); }
   bool scc() const { return scalars[sgpr::scc]; }
   void setScc(bool value) { scalars[sgpr::scc] = value; }
   U64 pair(unsigned index) const {
@@ -131,6 +136,10 @@ struct Wave {
   Barrier *barrier = nullptr;
   /// Its own among the workgroup's waves.
   U32 bit = 1;
+  /// The compute unit that holds its workgroup.
+  U32 unit = 0;
+  /// Null unless there are any.
+  const Observers *observers = nullptr;
   /// Answers what the kernel asks of the host.
   HostServices *host = nullptr;
   /// At a grid's barrier, it waits for this count to leave that value.

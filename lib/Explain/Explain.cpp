@@ -115,6 +115,39 @@ static llvm::Error explainBinary(const Context &context, const Input &input,
   return llvm::Error::success();
 }
 
+llvm::Expected<Blob> explainProfile(const Context &outer,
+                                    llvm::ArrayRef<ProfiledKernel> kernels) {
+  Report report;
+  Input input{"a profile"};
+  for (const ProfiledKernel &kernel : kernels) {
+    Context context = outer;
+    context.options.set(Option::Html);
+    context.options.set(Option::BlockSize, std::to_string(kernel.blockSize));
+    context.options.set(Option::DynamicShared,
+                        std::to_string(kernel.dynamicSharedBytes));
+    Artifact code{Format::CodeObject, kernel.codeObject};
+    KILN_ASSIGN(Image image, readImage(code));
+    std::erase_if(image.kernels, [&](const ImageKernel &one) {
+      return one.signature.name != kernel.name;
+    });
+    ModuleReport &module = report.modules.emplace_back(
+        ModuleReport{.target = image.target.id(),
+                     .format = code.format,
+                     .kernels = reportKernels(image, context.options)});
+    Remarks remarks;
+    KILN_TRY(explainImage(context, code, module.kernels, remarks));
+    llvm::append_range(report.findings, remarks.findings);
+    for (const KernelReport &explained : module.kernels)
+      if (explained.explanation) {
+        explained.explanation->whyNoTrials = "'kiln explain' makes them";
+        explained.explanation->counts = kernel.counts;
+      }
+    if (kernel.input.bytes)
+      input = kernel.input;
+  }
+  return renderExplanations(outer, input, report);
+}
+
 llvm::Error explain(const Context &context, Result &result) {
   if (context.request.inputs.size() != 1)
     return wrongUsage("explain takes one file");

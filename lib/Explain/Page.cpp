@@ -54,7 +54,7 @@ static Object describe(const ModuleReport &module, const KernelReport &kernel,
                        llvm::ArrayRef<Finding> findings) {
   const Explanation &explanation = *kernel.explanation;
   const RegisterTrace &trace = explanation.trace;
-  Array answer, rows, makers, spills, marks, files;
+  Array answer, rows, makers, spills, marks, files, counts;
   for (const auto &[topic, words] : answerFor(kernel, module.vendor))
     answer.push_back(Array{topic, validUtf8(words)});
   for (const RegisterTrace::Instruction &one : trace.instructions)
@@ -72,6 +72,10 @@ static Object describe(const ModuleReport &module, const KernelReport &kernel,
                             validUtf8(finding.message())});
   for (const std::string &file : trace.files)
     files.push_back(validUtf8(file));
+  for (const auto &[address, one] : explanation.counts)
+    counts.push_back(Array{address, one.allInstructions(), one.ldsConflicts,
+                           one.globalBytesUsed, one.globalBytesMoved,
+                           one.scratchBytes, one.activeLanes, one.lanes});
   return Object{{"headline", validUtf8(headlineOf(module, kernel))},
                 {"answer", std::move(answer)},
                 {"cap", explanation.cap.registers},
@@ -80,6 +84,7 @@ static Object describe(const ModuleReport &module, const KernelReport &kernel,
                 {"rows", std::move(rows)},
                 {"makers", std::move(makers)},
                 {"spills", std::move(spills)},
+                {"counts", std::move(counts)},
                 {"findings", std::move(marks)}};
 }
 

@@ -5,7 +5,7 @@
 const byId = (id) => document.getElementById(id);
 const data = JSON.parse(byId("data").textContent);
 const ROW_HEIGHT = 18;
-let kernel, code, chosen, shownFile, sourceLines, lineFacts;
+let kernel, code, chosen, shownFile, sourceLines, lineFacts, highestInCode, highestInSource;
 
 function element(tag, className, text = "") {
   const made = document.createElement(tag);
@@ -14,10 +14,42 @@ function element(tag, className, text = "") {
   return made;
 }
 
-function bar(live) {
-  const made = element("span", "bar", live ?? "");
-  made.style.setProperty("--share", `${(100 * (live ?? 0)) / kernel.top}%`);
+function bar(value, top = kernel.top) {
+  const made = element("span", "bar", value?.toLocaleString("en") ?? "");
+  made.style.setProperty("--share", `${(100 * (value ?? 0)) / top}%`);
   return made;
+}
+
+// A profile's counts are runs, conflicts, bytes used and moved, scratch bytes, active lanes and
+// all lanes.
+const MEASURES = {
+  "instructions": ([runs]) => runs,
+  "LDS conflicts": ([, conflicts]) => conflicts,
+  "bytes moved": ([, , , moved]) => moved,
+  "bytes unused": ([, , used, moved]) => moved - used,
+  "scratch bytes": ([, , , , scratch]) => scratch,
+  "idle lanes": ([, , , , , active, lanes]) => lanes - active,
+};
+const measure = (counts) => (counts ? MEASURES[byId("measure").value](counts) : 0);
+const highest = (items) => items.reduce((most, one) => Math.max(most, measure(one.counts)), 1);
+const sum = (left, right) => (left && right ? left.map((count, at) => count + right[at]) : left ?? right);
+
+function countCells(counts, top) {
+  if (kernel.counts.length === 0) return [];
+  const made = bar(measure(counts) || undefined, top);
+  made.classList.add("count");
+  return [made];
+}
+
+function describeCounts(counts) {
+  const [runs, conflicts, used, moved, scratch] = counts.map((count) => count.toLocaleString("en"));
+  return [
+    `${runs} instructions`,
+    counts[1] && `${conflicts} LDS conflicts`,
+    counts[3] && `${used} global bytes used of ${moved} moved`,
+    counts[4] && `${scratch} scratch bytes`,
+    counts[6] && `${Math.floor((100 * counts[5]) / counts[6])}% of lanes active`,
+  ].filter(Boolean).join(", ");
 }
 
 function drawRows(pane, count, fill) {
@@ -52,6 +84,7 @@ function drawCode() {
     ].filter(Boolean);
     row.append(
       bar(one.live),
+      ...countCells(one.counts, highestInCode),
       element("span", "faint", one.address.toString(16)),
       element("span", "faint", one.line || ""),
       element("span", "", "│ ".repeat(one.depth) + one.text + remarks.map((r) => `  ◂ ${r}`).join("")),
@@ -72,6 +105,7 @@ function drawSource() {
       bar(facts.live),
       element("span", "held", facts.held || ""),
       element("span", "spills", facts.spills || ""),
+      ...countCells(facts.counts, highestInSource),
       element("span", "faint", index + 1),
       element("span", "", sourceLines[index]),
     );
@@ -94,9 +128,11 @@ function showFile(file) {
     facts.live = Math.max(facts.live, one.live);
     facts.held += one.held;
     facts.spills += one.spilled;
+    facts.counts = sum(facts.counts, one.counts);
     facts.hasFinding ||= one.findings.length > 0;
     lineFacts.set(one.line, facts);
   }
+  highestInSource = highest([...lineFacts.values()]);
   const text = data.sources[kernel.files[file]];
   const last = [...lineFacts.keys()].reduce((a, b) => Math.max(a, b), 0);
   sourceLines = text?.split("\n") ?? Array.from({ length: last }, (_, at) =>
@@ -139,7 +175,8 @@ function choose(index) {
   byId("status").textContent =
     chosen.findings.map(([, message]) => message).join(" ") ||
     `${chosen.live} registers are alive before ${chosen.text}` +
-      (chosen.line ? `, from ${kernel.files[chosen.file]}:${chosen.line}` : "");
+      (chosen.line ? `, from ${kernel.files[chosen.file]}:${chosen.line}` : "") +
+      (chosen.counts ? `. Counted: ${describeCounts(chosen.counts)}` : "");
   drawCode();
   drawSource();
 }
@@ -149,6 +186,13 @@ function chooseNext(test) {
   const later = code.findIndex((one, at) => at > from && test(one, at));
   const index = later < 0 ? code.findIndex(test) : later;
   if (index >= 0) choose(index);
+}
+
+function showMeasure(file) {
+  highestInCode = highest(code);
+  for (const heading of document.querySelectorAll("h2 > .count")) heading.textContent = byId("measure").value;
+  showFile(file);
+  drawCode();
 }
 
 function showKernel(index) {
@@ -163,21 +207,27 @@ function showKernel(index) {
   }
   const byAddress = new Map(code.map((one) => [one.address, one]));
   for (const [address, ...finding] of kernel.findings) byAddress.get(address)?.findings.push(finding);
+  let total;
+  for (const [address, ...counts] of kernel.counts) {
+    total = sum(total, counts);
+    if (byAddress.has(address)) byAddress.get(address).counts = counts;
+  }
+  for (const part of document.querySelectorAll("#measure, #to-highest, h2 > .count")) part.hidden = !total;
+  const profile = total ? [["profile", `${describeCounts(total)}. These are counts from the emulator, not times.`]] : [];
   const most = code[kernel.peak]?.live ?? 1;
   // A cap that is far off would flatten the curve.
   kernel.top = Math.max(1, kernel.cap <= 2 * most ? Math.max(kernel.cap, most) : most);
 
   byId("headline").textContent = byId("headline").title = kernel.headline;
   byId("answer").replaceChildren(
-    ...kernel.answer.flatMap(([topic, text]) => [element("dt", "", topic), element("dd", "", text)]));
+    ...[...kernel.answer, ...profile].flatMap(([topic, text]) => [element("dt", "", topic), element("dd", "", text)]));
   byId("file").replaceChildren(...kernel.files.map((file) => new Option(file)));
   byId("source-side").hidden = kernel.files.length === 0;
   byId("to-spill").hidden = kernel.spills.length === 0;
   byId("to-finding").hidden = kernel.findings.length === 0;
   chosen = {};
-  showFile(0);
+  showMeasure(0);
   drawChart();
-  drawCode();
   if (code.length) choose(kernel.peak);
 }
 
@@ -186,6 +236,9 @@ for (const one of data.kernels) byId("kernel").add(new Option(one.headline));
 byId("kernel").hidden = data.kernels.length < 2;
 byId("kernel").onchange = (event) => showKernel(event.target.selectedIndex);
 byId("file").onchange = (event) => showFile(event.target.selectedIndex);
+for (const name of Object.keys(MEASURES)) byId("measure").add(new Option(name));
+byId("measure").onchange = () => showMeasure(shownFile);
+byId("to-highest").onclick = () => chooseNext((one) => measure(one.counts) === highestInCode);
 byId("code").onscroll = drawCode;
 byId("source").onscroll = drawSource;
 byId("to-peak").onclick = () => chooseNext((_, at) => at === kernel.peak);

@@ -62,7 +62,13 @@ static llvm::Error readSide(const Context &context, const Input &input,
     side.listing.file = input.name;
     if (context.options.flag(Option::Instructions))
       return wrongUsage("a saved report has no instructions to compare");
-    KILN_ASSIGN(side.modules, readSavedReport(source.str()));
+    KILN_ASSIGN(Report saved, readSavedReport(source.str()));
+    side.modules = std::move(saved.modules);
+    side.profile = std::move(saved.profile);
+    if (side.profile)
+      llvm::erase_if(side.profile->kernels, [&](const KernelCounts &kernel) {
+        return !filter.matches(kernel.name);
+      });
     side.fingerprints.resize(side.modules.size());
     return selectSaved(context, filter, side);
   }
@@ -242,6 +248,11 @@ llvm::Error compare(const Context &context, Result &result) {
 
   Comparison &comparison = result.report.comparison.emplace();
   comparison.comparesCode = !before.isSaved && !after.isSaved;
+  if (before.profile && after.profile)
+    comparison.profiles = compareProfiles(*before.profile, *after.profile);
+  else if (before.profile || after.profile)
+    result.warn("only this file has a profile, so no counts are compared",
+                inputs[before.profile ? 0 : 1].name);
   std::vector<Pair> differing;
   for (Pair pair : pairs) {
     if (std::optional<Change> change = changeOf(before, after, pair)) {

@@ -18,6 +18,7 @@ struct Function {
 /// The old file or the new one.
 struct Side {
   Listing listing;
+  std::optional<Profile> profile;
   bool isSaved = false;
   std::vector<ModuleReport> modules;
   /// For each module; a saved report has none.

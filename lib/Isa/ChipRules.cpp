@@ -57,8 +57,9 @@ const ChipRules *ChipRules::of(const Target &target) {
   using namespace hazards;
   constexpr uint8_t ofGfx11 =
       MaskRewrite | PartialForwarding | LoadsOwnAllLanes;
+  constexpr MemoryRules shortLines{.cacheLineBytes = 64};
   static const ChipRules rows[] = {
-      {{"gfx908"}, gfx9Counters, {gfx9, matrices::gfx908}, gcn},
+      {{"gfx908"}, gfx9Counters, {gfx9, matrices::gfx908}, gcn, 0, shortLines},
       {{"gfx90a"},
        gfx9Counters,
        {gfx9, matrices::fromGfx90a, matrices::gfx90a},
@@ -66,13 +67,19 @@ const ChipRules *ChipRules::of(const Target &target) {
       {{"gfx942", "gfx9-4-"},
        gfx9Counters,
        {gfx9, fromGfx942, matrices::fromGfx90a, matrices::fromGfx942},
-       gcn},
+       gcn,
+       0,
+       {.marksAtomicStores = true, .needsWriteBack = true}},
       {{"gfx950"},
        gfx9Counters,
        {gfx9, fromGfx942, gfx950, matrices::fromGfx90a, matrices::fromGfx942,
         matrices::gfx950},
-       gcn},
-      {{"gfx9"}, gfx9Counters, {gfx9}, gcn},
+       gcn,
+       0,
+       {.banks = banksOfGfx950,
+        .marksAtomicStores = true,
+        .needsWriteBack = true}},
+      {{"gfx9"}, gfx9Counters, {gfx9}, gcn, 0, shortLines},
       {{"gfx101", "gfx10-1-"}, gfx10Counters, {gfx101, permutes}, rdna1},
       {{"gfx103", "gfx10-3-"}, gfx10Counters, {}, rdna1},
       {{"gfx115"}, gfx11Counters, {permutes, fromGfx11}, rdna3, ofGfx11},
@@ -81,7 +88,8 @@ const ChipRules *ChipRules::of(const Target &target) {
        gfx12Counters,
        {permutes, fromGfx11},
        rdna4,
-       SgprRewrite | UnorderedWrites | LoadsOwnAllLanes}};
+       SgprRewrite | UnorderedWrites | LoadsOwnAllLanes,
+       {.banks = banksOfGfx12, .marksAtomicStores = true}}};
   for (const ChipRules &row : rows)
     for (llvm::StringRef prefix : row.chips)
       if (llvm::StringRef(target.chip()).starts_with(prefix))

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "Isa/Hazards.h"
+#include "Isa/LdsBanks.h"
 #include "Target/Target.h"
 
 namespace kiln::isa {
@@ -70,6 +71,17 @@ enum Quirk : uint8_t {
   LoadsOwnAllLanes = 1 << 4,
 };
 
+/// The memories. The caches are as in "Memory Model", in LLVM's "User Guide for
+/// AMDGPU Backend".
+struct MemoryRules {
+  LdsBanks banks = banksOfMostChips;
+  uint16_t cacheLineBytes = 128;
+  /// An atomic store has a scope, by which it differs from a plain one.
+  bool marksAtomicStores = false;
+  /// A plain store reaches other workgroups only through `buffer_wbl2`.
+  bool needsWriteBack = false;
+};
+
 struct ChipRules {
   /// Null for a chip that has no row.
   static const ChipRules *of(const Target &target);
@@ -100,6 +112,7 @@ struct ChipRules {
   std::initializer_list<llvm::ArrayRef<Hazard>> hazards;
   const Dialect &dialect;
   uint8_t quirks = 0;
+  MemoryRules memory = {};
 };
 
 } // namespace kiln::isa

@@ -2,7 +2,10 @@
 #pragma once
 
 #include "Job/RegisterTrace.h"
+#include "Target/Counts.h"
 #include "Target/RegisterCap.h"
+
+#include <map>
 
 namespace kiln {
 
@@ -46,6 +49,8 @@ struct Explanation {
   std::string whyNoTrials;
   /// For the page.
   RegisterTrace trace;
+  /// From a profile, by address.
+  std::map<uint64_t, Counts> counts;
 };
 
 } // namespace kiln

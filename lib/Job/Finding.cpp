@@ -14,8 +14,8 @@ std::string Finding::Place::describe(llvm::StringRef own) const {
 
 llvm::StringRef Finding::kindName() const {
   constexpr llvm::StringRef names[] = {
-      "wait",    "hazard",        "descriptor", "out-of-bounds",
-      "barrier", "uninitialized", "trap",       "unchecked"};
+      "wait", "hazard",        "descriptor", "out-of-bounds", "barrier",
+      "race", "uninitialized", "mismatch",   "trap",          "unchecked"};
   return names[kind];
 }
 

@@ -20,7 +20,9 @@ struct Finding {
     Descriptor,
     OutOfBounds,
     Barrier,
+    Race,
     Uninitialized,
+    Mismatch,
     Trap,
     Unchecked
   };

@@ -73,6 +73,19 @@ struct Imported {
   std::vector<ImportedModule> modules;
 };
 
+/// What a compile with a limit on its passes did.
+struct PassTrace {
+  struct Code {
+    bool isMachineIr = false;
+    std::string text;
+  };
+  /// Of the passes that the limit applies to, whether they ran or not.
+  uint64_t count = 0;
+  /// The last that ran, and what it ran on.
+  std::string name, subject;
+  Code before, after;
+};
+
 struct Compiled {
   /// After a failure, those of the stages that did finish.
   std::vector<StageProduct> products;
@@ -85,6 +98,7 @@ struct Compiled {
   bool hasUncountedCode = false;
   /// For each of `locates` that the assembly has. The main file has no name.
   std::vector<std::optional<SourceLine>> lines;
+  PassTrace passes;
 
   const Artifact *product(Stage stage) const {
     return findProduct(products, stage);

@@ -1,9 +1,8 @@
 #include "Job/Report.h"
 
+#include "Job/JsonValues.h"
 #include "Support/Demangle.h"
 #include "Support/Text.h"
-
-#include <charconv>
 
 using llvm::json::OStream;
 using llvm::json::Value;
@@ -43,28 +42,6 @@ int compareTargets(llvm::StringRef left, llvm::StringRef right) {
     return std::tuple(id.take_front(3), id.contains("generic"), number, rest);
   };
   return key(left) < key(right) ? -1 : key(right) < key(left);
-}
-
-static Value stringOrNull(llvm::StringRef string) {
-  return string.empty() ? Value(nullptr) : Value(validUtf8(string));
-}
-
-static Value positiveOrNull(uint32_t number) {
-  return number ? Value(number) : Value(nullptr);
-}
-
-/// LLVM prints 0.1 as 0.10000000000000001, and in the host program's locale.
-static void writeNumber(OStream &json, llvm::StringRef key, double number) {
-  std::array<char, 32> digits{};
-  llvm::StringRef shortest(
-      digits.data(),
-      std::to_chars(digits.begin(), digits.end(), number).ptr - digits.data());
-  json.attributeBegin(key);
-  json.rawValue([&](llvm::raw_ostream &stream) {
-    stream << shortest
-           << (shortest.find_first_of(".e") == std::string::npos ? ".0" : "");
-  });
-  json.attributeEnd();
 }
 
 void writeJson(OStream &json, const Diagnostic &diagnostic) {
@@ -243,13 +220,11 @@ static void writeComparison(OStream &json, const Comparison &comparison) {
     for (const Change &change : comparison.changes)
       json.object([&] { writeChange(json, change); });
   });
-}
-
-static void writePlace(OStream &json, const Finding::Place &place) {
-  json.attribute("address", place.address);
-  json.attribute("instruction", stringOrNull(place.instruction));
-  json.attribute("file", stringOrNull(place.line ? place.file : ""));
-  json.attribute("line", positiveOrNull(place.line));
+  if (comparison.profiles)
+    json.attributeArray("profiles", [&] {
+      for (const ProfileChange &change : *comparison.profiles)
+        json.object([&] { writeFields(json, change); });
+    });
 }
 
 static void writeFinding(OStream &json, const Finding &finding) {
@@ -279,6 +254,9 @@ void writeFields(OStream &json, const Report &report) {
     for (const Finding &finding : report.findings)
       json.object([&] { writeFinding(json, finding); });
   });
+  if (report.profile)
+    json.attributeObject("profile",
+                         [&] { writeFields(json, *report.profile); });
   if (report.comparison)
     json.attributeObject("diff",
                          [&] { writeComparison(json, *report.comparison); });

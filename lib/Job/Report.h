@@ -2,6 +2,7 @@
 
 #include "Job/Explanation.h"
 #include "Job/Job.h"
+#include "Job/Profile.h"
 
 #include "llvm/Support/JSON.h"
 
@@ -123,6 +124,8 @@ struct Comparison {
   uint64_t unchanged = 0;
   /// False if a side is a saved report, which has only figures.
   bool comparesCode = false;
+  /// Set if both sides are saved reports with a profile.
+  std::optional<std::vector<ProfileChange>> profiles;
 };
 
 struct Report {
@@ -131,6 +134,7 @@ struct Report {
   std::vector<ModuleReport> modules;
   std::optional<Comparison> comparison;
   std::vector<Finding> findings;
+  std::optional<Profile> profile;
 };
 
 /// Orders chips by generation: gfx908, gfx90a, gfx942, gfx1030, sm_90, sm_100.

@@ -37,12 +37,17 @@ struct LoadSettings {
   /// Other requests load more modules, so a replacement that shares no kernel
   /// with this one is not an error.
   bool oneOfSeveralModules = false;
+  /// The code is only to compare with, so `optionsAboutOwnCode` do not apply.
+  bool isReference = false;
 
   bool namesFiles() const {
     return !replacementModule.empty() || !replacementObject.empty() ||
            !preOptIr.empty() || !postOptIr.empty();
   }
 };
+
+constexpr Option optionsAboutOwnCode[] = {Option::Dump, Option::Replace,
+                                          Option::StrictReplace, Option::Check};
 
 struct Request {
   std::string action;

@@ -142,7 +142,18 @@ static llvm::Expected<ModuleReport> readModule(const Object *json) {
   return module;
 }
 
-llvm::Expected<std::vector<ModuleReport>> readSavedReport(StringRef text) {
+/// Puts back the parts that `splitJson` took out of the profile.
+static llvm::Expected<Profile>
+readSplitProfile(Object profile, const SplitJson &split, StringRef text) {
+  for (auto &[key, value] : profile)
+    if (const Object *part = value.getAsObject()) {
+      KILN_ASSIGN(value,
+                  parsePart(split.parts[*part->getInteger("part")], text));
+    }
+  return readProfile(profile);
+}
+
+llvm::Expected<Report> readSavedReport(StringRef text) {
   KILN_ASSIGN(SplitJson split, splitJson(text));
   KILN_ASSIGN(llvm::json::Value outline, parsePart(split.outline, text));
   const Object *root = outline.getAsObject();
@@ -152,7 +163,11 @@ llvm::Expected<std::vector<ModuleReport>> readSavedReport(StringRef text) {
   if (root->getInteger("schema") != Report::schema)
     return fail("the report has schema {0}, and this kiln reads {1}",
                 *root->getInteger("schema"), Report::schema);
-  std::vector<ModuleReport> modules;
+  Report report;
+  if (const Object *profile = root->getObject("profile")) {
+    KILN_ASSIGN(report.profile, readSplitProfile(*profile, split, text));
+  }
+  std::vector<ModuleReport> &modules = report.modules;
   for (auto [index, mark] : llvm::enumerate(*root->getArray("modules"))) {
     llvm::json::Value module = nullptr;
     if (const Object *part = mark.getAsObject()) {
@@ -164,10 +179,10 @@ llvm::Expected<std::vector<ModuleReport>> readSavedReport(StringRef text) {
       return fail("module {0} of the report: {1}", index,
                   llvm::toString(std::move(error)));
   }
-  if (modules.empty())
+  if (modules.empty() && !report.profile)
     return fail("the report has no modules; save one that info or compile "
                 "printed on success");
-  return modules;
+  return report;
 }
 
 } // namespace kiln

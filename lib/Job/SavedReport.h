@@ -9,6 +9,6 @@ bool looksLikeReport(llvm::StringRef text);
 
 /// Reads what `--json` printed, as far as comparing needs it: the name, target
 /// and format of each module, and its kernels.
-llvm::Expected<std::vector<ModuleReport>> readSavedReport(llvm::StringRef text);
+llvm::Expected<Report> readSavedReport(llvm::StringRef text);
 
 } // namespace kiln

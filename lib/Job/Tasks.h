@@ -108,6 +108,10 @@ struct CompileTask {
   bool objectsAreCounted = false;
   /// Places whose lines in the user's assembly are wanted.
   std::vector<SymbolOffset> locates;
+  /// Run only so many of the passes that LLVM can do without.
+  std::optional<uint64_t> passLimit;
+  /// Have the line tables tell which array in LDS each access is meant for.
+  bool marksArrays = false;
 
   bool isForAmd() const { return !target.starts_with("sm_"); }
 };

@@ -196,6 +196,8 @@ static StringRef reasonForOneJob(const Job &job) {
     return "--llvm names another LLVM";
   if (job.compile().replacement)
     return "a stage is replaced";
+  if (job.compile().passLimit || job.compile().marksArrays)
+    return "a check looks into the passes";
   // Some of LLVM's options count functions, or print them.
   if (job.options.has(Option::Mllvm))
     return "--mllvm may concern the whole module";

@@ -12,6 +12,8 @@ namespace kiln {
 using Address = uint64_t;
 
 struct Span {
+  bool holds(Address address) const { return address - start < size; }
+
   Address start = 0;
   uint64_t size = 0;
 };

@@ -181,6 +181,11 @@ llvm::Error Loader::take(llvm::ArrayRef<Candidate> group, bool hasOthers) {
       JitVariables variables,
       JitVariables::read(device.session->environment(), group[0].isOpenMp));
   KILN_ASSIGN(Options all, device.session->effectiveOptions(request.options));
+  if (request.isReference) {
+    variables.settings = {.isReference = true};
+    for (Option option : optionsAboutOwnCode)
+      all.clear(option);
+  }
   auto allAre = [&](auto test) {
     return llvm::all_of(
         group, [&](const Candidate &one) { return test(one.code.format); });
@@ -228,7 +233,8 @@ llvm::Error Loader::take(llvm::ArrayRef<Candidate> group, bool hasOthers) {
 llvm::Expected<Binaries> Loader::run() {
   for (const OptionInfo &info : optionTable())
     if (request.options.has(info.id) &&
-        (!(info.traits & ForRun) || info.group == "Launch"))
+        (!(info.traits & ForRun) || info.group == "Launch" ||
+         info.group == "Checks" || info.id == Option::Html))
       return wrongUsage("loading a module takes no option '{0}'", info.key);
   noteNamedFiles(request.input, request.options, request.files);
   KILN_ASSIGN(std::vector<Candidate> candidates, chooseCandidates());

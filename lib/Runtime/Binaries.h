@@ -3,7 +3,7 @@
 
 #include "Compile/IrSignatures.h"
 #include "Runtime/Device.h"
-#include "Runtime/FaultLines.h"
+#include "Runtime/Recipe.h"
 
 namespace kiln {
 
@@ -13,6 +13,8 @@ struct LoadRequest {
   Options options;
   Scope scope = Scope::Call;
   FileLedger files;
+  /// Nothing is dumped or replaced.
+  bool isReference = false;
 };
 
 struct DeviceBinary {

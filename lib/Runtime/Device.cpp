@@ -17,6 +17,12 @@ static llvm::Error openBackend(Device &device, const Options &options) {
     return wrongUsage("unknown device '{0}'; choose emu:CHIP, cuda:N or hip:N, "
                       "as in {1}",
                       printable(device.name), Device::defaultName);
+  KILN_ASSIGN(CheckSettings checks,
+              CheckSettings::read(options, device.session->environment()));
+  if (kind != "emu" && checks.any())
+    return wrongUsage("--sanitize, --profile and --verify need the emulator, "
+                      "not {0}",
+                      printable(device.name));
   auto attempt = [&]() -> llvm::Error {
     if (kind != "emu")
       return openForThisProcess([&] {
@@ -29,7 +35,8 @@ static llvm::Error openBackend(Device &device, const Options &options) {
                 Target::parse(which.empty()
                                   ? Device::defaultName.split(':').second
                                   : which));
-    KILN_ASSIGN(auto gpu, EmulatedGpu::open(target, options, device.session));
+    KILN_ASSIGN(auto gpu,
+                EmulatedGpu::open(target, options, checks, device.session));
     gpu->cancellation = [&device] { return device.cancellation(); };
     device.emulator = gpu.get();
     device.backend = std::move(gpu);
@@ -56,6 +63,10 @@ Device::open(std::shared_ptr<Session> session, StringRef name,
   device->interrupted = interrupted;
   KILN_TRY(openBackend(*device, options));
   return device;
+}
+
+CheckLog *Device::log() const {
+  return emulator ? emulator->log.get() : nullptr;
 }
 
 void Device::cancel() {

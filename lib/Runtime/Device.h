@@ -5,6 +5,7 @@
 
 namespace kiln {
 
+class CheckLog;
 class EmulatedGpu;
 
 /// A backend, with the session that compiles for it. Thread-safe.
@@ -19,6 +20,9 @@ public:
        const std::atomic<bool> *interrupted = nullptr);
 
   const Target &target() const { return backend->target; }
+
+  /// Null unless its launches are checked.
+  CheckLog *log() const;
 
   /// Stops the compiles and emulated launches that are in progress.
   void cancel();

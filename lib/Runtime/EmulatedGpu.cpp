@@ -1,9 +1,7 @@
 #include "Runtime/EmulatedGpu.h"
 
-#include "Runtime/FaultText.h"
-#include "Runtime/Module.h"
+#include "Runtime/EmulatedImage.h"
 #include "Runtime/SharedLibrary.h"
-#include "Support/OutOfMemory.h"
 #include "Support/Text.h"
 #include "Support/Threads.h"
 #include "Workers/Installation.h"
@@ -11,14 +9,6 @@
 #include <sys/mman.h>
 
 namespace kiln {
-
-/// Goes through the C library's streams, as a GPU's runtime does, which keeps
-/// the order with what the program prints.
-static void printForKernel(emulator::Stream stream, std::string_view text) {
-  FILE *file = stream == emulator::Stream::Output ? stdout : stderr;
-  std::ignore = std::fwrite(text.data(), 1, text.size(), file);
-  std::ignore = std::fflush(file);
-}
 
 std::optional<Finding> EmulatedGpu::lastFault() {
   std::scoped_lock lock(busy);
@@ -30,104 +20,9 @@ void EmulatedGpu::setFault(std::optional<Finding> finding) {
   fault = std::move(finding);
 }
 
-class EmulatedGpu::Image final : public LoadedImage {
-public:
-  Image(EmulatedGpu &gpu, std::unique_ptr<emulator::Executable> executable,
-        Blob binary)
-      : gpu(gpu), executable(std::move(executable)), binary(std::move(binary)) {
-  }
-  ~Image() override {
-    if (isConstructed)
-      destruct();
-    std::scoped_lock lock(gpu.busy);
-    for (Address start : variables)
-      gpu.regions.erase(start);
-    executable.reset();
-  }
-
-  std::optional<Span> findVariable(const std::string &name) override {
-    std::scoped_lock lock(gpu.busy);
-    std::optional<emulator::Region> found = executable->findVariable(name);
-    if (!found)
-      return std::nullopt;
-    Span span{addressOf(found->start), found->size};
-    if (span.size &&
-        gpu.regions.insert({span.start, {span.size, Origin::Variable}}).second)
-      variables.push_back(span.start);
-    return span;
-  }
-
-  llvm::Error launch(const Kernel &kernel, const LaunchShape &shape,
-                     llvm::StringRef arguments,
-                     const std::atomic<bool> &cancelled) override {
-    gpu.setFault(std::nullopt);
-    return run(kernel.name(), shape, arguments,
-               kernel.module->recipeOf(kernel.image), cancelled);
-  }
-
-  llvm::Error construct() {
-    KILN_TRY(runEach(executable->constructors()));
-    isConstructed = true;
-    return llvm::Error::success();
-  }
-
-private:
-  llvm::Error runEach(llvm::ArrayRef<std::string> kernels) {
-    for (const std::string &kernel : kernels)
-      KILN_TRY(run(kernel, {}, "", nullptr, *gpu.cancellation()));
-    return llvm::Error::success();
-  }
-
-  /// An unload has no caller to fail to.
-  void destruct() {
-    std::vector<Diagnostic> errors;
-    takeDiagnostics(
-        catchOutOfMemory([&] { return runEach(executable->destructors()); }),
-        errors);
-    for (const Diagnostic &error : errors)
-      printForKernel(emulator::Stream::Errors, error.headline() + "\n");
-  }
-
-  llvm::Error run(const std::string &kernel, const LaunchShape &shape,
-                  llvm::StringRef arguments, const Recipe *recipe,
-                  const std::atomic<bool> &cancelled) {
-    std::unique_lock lock(gpu.busy);
-    emulator::LaunchReport report =
-        executable->launch({.kernel = kernel,
-                            .grid = shape.grid,
-                            .block = shape.block,
-                            .dynamicSharedBytes = shape.dynamicSharedBytes,
-                            .cooperative = shape.cooperative,
-                            .arguments = arguments,
-                            .threads = gpu.threads,
-                            .timeoutSeconds = gpu.timeoutSeconds,
-                            .cancelled = &cancelled,
-                            .print = printForKernel});
-    lock.unlock();
-    if (report.findings.empty())
-      return report.refusal.empty()
-                 ? llvm::Error::success()
-                 : fail("{0}", printable(text("kernel '{0}': {1}", kernel,
-                                              report.refusal)));
-    emulator::LaunchFinding &fault = report.findings.back();
-    std::string advice =
-        findLines(fault, binary, recipe, *gpu.session, cancelled);
-    auto [error, finding] =
-        describeFault(std::move(fault), kernel, gpu.target,
-                      recipe ? &recipe->input : nullptr, advice);
-    gpu.setFault(std::move(finding));
-    return fail(std::move(error));
-  }
-
-  EmulatedGpu &gpu;
-  std::unique_ptr<emulator::Executable> executable;
-  Blob binary;
-  std::vector<Address> variables;
-  bool isConstructed = false;
-};
-
 llvm::Expected<std::unique_ptr<EmulatedGpu>>
 EmulatedGpu::open(const Target &target, const Options &options,
+                  const CheckSettings &checks,
                   std::shared_ptr<Session> session) {
   if (!target.amd)
     return fail("the emulator runs AMD code only, and {0} is an NVIDIA chip",
@@ -144,6 +39,9 @@ EmulatedGpu::open(const Target &target, const Options &options,
   if (!gpu->emulated)
     return fail("{0}", problem);
   gpu->target = target;
+  gpu->checks = checks;
+  if (checks.any())
+    gpu->log = std::make_unique<CheckLog>(checks, target, session);
   gpu->session = std::move(session);
   gpu->threads = options.jobs();
   gpu->timeoutSeconds = options.timeoutSeconds();
@@ -156,14 +54,21 @@ EmulatedGpu::~EmulatedGpu() {
       ::munmap(pointerTo(start), region.size + gapBytes);
 }
 
-llvm::Expected<std::unique_ptr<LoadedImage>>
-EmulatedGpu::load(const Blob &binary) {
+llvm::Expected<std::unique_ptr<emulator::Executable>>
+EmulatedGpu::loadExecutable(const Blob &binary) {
   std::string problem;
   std::unique_ptr<emulator::Executable> executable =
       emulated->load(binary.str(), problem);
   if (!executable)
     return fail("{0}", problem);
-  auto image = std::make_unique<Image>(*this, std::move(executable), binary);
+  return executable;
+}
+
+llvm::Expected<std::unique_ptr<LoadedImage>>
+EmulatedGpu::load(const Blob &binary) {
+  KILN_ASSIGN(auto executable, loadExecutable(binary));
+  auto image =
+      std::make_unique<EmulatedImage>(*this, std::move(executable), binary);
   KILN_TRY(image->construct());
   return image;
 }
@@ -177,6 +82,10 @@ llvm::Expected<Address> EmulatedGpu::allocate(size_t size) {
   std::scoped_lock lock(busy);
   regions[addressOf(start)] = {size, Origin::Allocated};
   emulated->map({start, size});
+  if (checks.sanitizes && !emulated->markUnwritten({start, size}))
+    return llvm::joinErrors(
+        fail("cannot allocate {0} twice, as --sanitize needs", humanSize(size)),
+        free(addressOf(start)));
   return addressOf(start);
 }
 
@@ -225,6 +134,29 @@ std::optional<Span> EmulatedGpu::regionAt(Address address) {
   return Span{start, region.size};
 }
 
+const ElementType *EmulatedGpu::elementTypeAt(Address address) {
+  std::scoped_lock lock(busy);
+  std::optional<Span> region = regionAt(address);
+  return region ? regions.at(region->start).type : nullptr;
+}
+
+llvm::Error EmulatedGpu::setElementType(Address address,
+                                        const ElementType &type) {
+  std::scoped_lock lock(busy);
+  std::optional<Span> region = regionAt(address);
+  if (!region)
+    return fail("{0:x} is not in the device's memory", address);
+  regions.at(region->start).type = &type;
+  return llvm::Error::success();
+}
+
+void EmulatedGpu::noteWritten(Span to, const void *from) {
+  if (!checks.sanitizes)
+    return;
+  std::scoped_lock lock(busy);
+  emulated->noteCopy({pointerTo(to.start), to.size}, from);
+}
+
 llvm::Error EmulatedGpu::checkInside(Span span) {
   std::optional<Span> region = regionAt(span.start);
   if (!region)
@@ -242,6 +174,7 @@ llvm::Error EmulatedGpu::copyToDevice(Address to, const void *from,
   std::scoped_lock lock(busy);
   KILN_TRY(checkInside({to, size}));
   std::memmove(pointerTo(to), from, size);
+  noteWritten({to, size}, from);
   return llvm::Error::success();
 }
 

@@ -2,7 +2,8 @@
 #pragma once
 
 #include "Runtime/Backend.h"
-#include "Session/Session.h"
+#include "Runtime/Checks/CheckLog.h"
+#include "Support/ElementType.h"
 #include "Support/Threads.h"
 #include "Target/Emulator.h"
 
@@ -18,7 +19,7 @@ public:
   /// `jobs` and `timeout` are the options that count.
   static llvm::Expected<std::unique_ptr<EmulatedGpu>>
   open(const Target &target, const Options &options,
-       std::shared_ptr<Session> session);
+       const CheckSettings &checks, std::shared_ptr<Session> session);
   ~EmulatedGpu() override;
 
   llvm::Expected<std::unique_ptr<LoadedImage>>
@@ -38,15 +39,31 @@ public:
   /// An error unless one region holds all of `span`.
   llvm::Error checkInside(Span span);
 
+  /// The caller has filled `to` by itself: from `from`, or with values of its
+  /// own if that is null.
+  void noteWritten(Span to, const void *from = nullptr);
+  /// What the region that holds `address` is an array of; null if not known.
+  const ElementType *elementTypeAt(Address address);
+  llvm::Error setElementType(Address address, const ElementType &type);
+  /// Code that has no module, and whose constructors do not run.
+  llvm::Expected<std::unique_ptr<emulator::Executable>>
+  loadExecutable(const Blob &binary);
+
+  CheckSettings checks;
+  /// Null without any.
+  std::unique_ptr<CheckLog> log;
+  /// Finds source lines.
+  std::shared_ptr<Session> session;
   /// What stops a module's constructors and destructors.
   std::function<std::shared_ptr<const std::atomic<bool>>()> cancellation;
 
 private:
-  class Image;
+  friend class EmulatedImage;
   enum class Origin : uint8_t { Allocated, Shared, Variable };
   struct Region {
     uint64_t size;
     Origin origin;
+    const ElementType *type = nullptr;
   };
 
   EmulatedGpu() = default;
@@ -54,8 +71,6 @@ private:
   void setFault(std::optional<Finding> finding);
 
   std::unique_ptr<emulator::Gpu> emulated;
-  /// Finds the source lines of faults.
-  std::shared_ptr<Session> session;
   unsigned threads = 1;
   double timeoutSeconds = 0;
   /// Held during a launch, so that no memory goes away under it.

@@ -14,22 +14,6 @@ namespace kiln {
 using emulator::CodePlace;
 using emulator::LaunchFinding;
 
-static bool isVendorsFile(StringRef path) {
-  constexpr StringRef folders[] = {"/usr/include/", "/include/hip/",
-                                   "/include/c++/", "/lib/clang/",
-                                   "/opt/rocm",     "/triton/language/"};
-  return llvm::any_of(folders,
-                      [&](StringRef folder) { return path.contains(folder); });
-}
-
-/// The innermost frame that the user wrote, or else the innermost.
-static size_t usersFrame(llvm::ArrayRef<SourceLine> frames) {
-  for (auto [index, frame] : llvm::enumerate(frames))
-    if (!isVendorsFile(frame.file))
-      return index;
-  return 0;
-}
-
 /// Line 0 if it is not known.
 static SourceLine bestLine(const CodePlace &place) {
   if (place.assembly.line || place.lines.empty())
@@ -161,6 +145,12 @@ static std::optional<Finding::Kind> reportedKind(LaunchFinding::Kind kind) {
     return Finding::Descriptor;
   case LaunchFinding::Barrier:
     return Finding::Barrier;
+  case LaunchFinding::Race:
+    return Finding::Race;
+  case LaunchFinding::Uninitialized:
+    return Finding::Uninitialized;
+  case LaunchFinding::Mismatch:
+    return Finding::Mismatch;
   case LaunchFinding::Trap:
     return Finding::Trap;
   case LaunchFinding::NotEmulated:
@@ -171,22 +161,39 @@ static std::optional<Finding::Kind> reportedKind(LaunchFinding::Kind kind) {
   return std::nullopt;
 }
 
-DescribedFault describeFault(LaunchFinding fault, StringRef kernel,
-                             const Target &target, const Input *input,
-                             StringRef advice) {
+DescribedFault describeKernel(Finding::Kind kind,
+                              const emulator::Launch &launch,
+                              const Target &target,
+                              const std::string &message) {
+  return {{kind == Finding::Unchecked ? Severity::Note : Severity::Error,
+           printable(text("kernel '{0}': {1}", functionName(launch.kernel),
+                          message))},
+          Finding{.kind = kind,
+                  .opening = message,
+                  .kernel = std::string(launch.kernel),
+                  .target = target.id()}};
+}
+
+DescribedFault describeFault(LaunchFinding fault,
+                             const emulator::Launch &launch,
+                             const Target &target, CodeLines &lines) {
+  StringRef kernel = launch.kernel;
+  std::string advice = lines.locate(fault, *launch.cancelled);
   takeTrapMessage(fault);
-  Notes notes(input);
+  Notes notes(lines.recipe ? &lines.recipe->input : nullptr);
   SourceLine line = addCalls(fault, kernel, notes);
   const auto &[x, y, z] = fault.workgroup;
   notes.add({}, text("{0}, in kernel '{1}', workgroup ({2}, {3}, {4}), wave "
-                     "{5}, lane {6}",
+                     "{5}{6}",
                      fault.place.describe(), functionName(kernel), x, y, z,
-                     fault.wave, fault.lane));
+                     fault.wave,
+                     fault.lane ? text(", lane {0}", *fault.lane) : ""));
   Finding finding{.opening = fault.message,
                   .kernel = kernel.str(),
                   .target = target.id(),
                   .place = {fault.place.address, fault.place.instruction,
-                            line.file, line.line}};
+                            line.file, line.line},
+                  .count = fault.count};
   for (const CodePlace &other : fault.related) {
     SourceLine own = bestLine(other);
     if (own.line)
@@ -202,7 +209,7 @@ DescribedFault describeFault(LaunchFinding fault, StringRef kernel,
     finding.closing = closing;
   }
   if (line.line == 0 && !advice.empty())
-    notes.add({}, advice.str());
+    notes.add({}, advice);
   DescribedFault described{{.message = printable(fault.message) + notes.all,
                             .file = printable(line.file),
                             .line = line.line}};

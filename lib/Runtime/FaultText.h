@@ -1,8 +1,8 @@
-// Puts an emulated fault in the user's terms.
+// Puts an emulated fault, or what a check has found, in the user's terms.
 #pragma once
 
-#include "Job/Request.h"
-#include "Target/LaunchReport.h"
+#include "Runtime/CodeLines.h"
+#include "Target/Emulator.h"
 
 namespace kiln {
 
@@ -14,10 +14,13 @@ struct DescribedFault {
   std::optional<Finding> finding;
 };
 
-/// `input`, which may be null, has the text of a source that is in no file.
-/// `advice` is shown if no line is known.
 DescribedFault describeFault(emulator::LaunchFinding fault,
-                             llvm::StringRef kernel, const Target &target,
-                             const Input *input, llvm::StringRef advice);
+                             const emulator::Launch &launch,
+                             const Target &target, CodeLines &lines);
+
+/// For what concerns no instruction. What is unchecked is a note.
+DescribedFault describeKernel(Finding::Kind kind,
+                              const emulator::Launch &launch,
+                              const Target &target, const std::string &message);
 
 } // namespace kiln

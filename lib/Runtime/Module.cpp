@@ -1,5 +1,6 @@
 #include "Runtime/Module.h"
 
+#include "Runtime/EmulatedGpu.h"
 #include "Support/Demangle.h"
 #include "Support/Text.h"
 
@@ -13,6 +14,10 @@ Module::load(std::shared_ptr<Device> device, const LoadRequest &request) {
   module->inputName = request.input.name;
   auto attempt = [&]() -> llvm::Error {
     KILN_ASSIGN(Binaries found, binariesFor(*device, request));
+    if (device->emulator && device->emulator->checks.verifies) {
+      KILN_ASSIGN(Reference chosen, Reference::choose(*device, request, found));
+      module->reference = std::make_unique<Reference>(std::move(chosen));
+    }
     module->report = std::move(found.report);
     module->settledReplacements = std::move(found.settledReplacements);
     module->device = std::move(device);

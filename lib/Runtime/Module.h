@@ -1,6 +1,6 @@
 #pragma once
 
-#include "Runtime/Binaries.h"
+#include "Runtime/Checks/Reference.h"
 #include "Support/Threads.h"
 
 namespace kiln {
@@ -29,6 +29,8 @@ public:
   Report report;
   std::set<std::string> settledReplacements;
   std::vector<Kernel> kernels;
+  /// Null unless its launches are verified.
+  std::unique_ptr<Reference> reference;
 
 private:
   struct Part {

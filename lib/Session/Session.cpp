@@ -81,6 +81,9 @@ Result Session::run(const Request &request) {
   auto perform = [&]() -> llvm::Error {
     KILN_ASSIGN(const Action *action, findAction(request));
     KILN_ASSIGN(Options options, effectiveOptions(request.options));
+    if (request.load && request.load->isReference)
+      for (Option option : optionsAboutOwnCode)
+        options.clear(option);
     Context context{request, std::move(options), variables, resources()};
     noteNamedFiles(request.inputs, context.options, context.files);
     llvm::Error error = action->perform(context, result);
@@ -102,11 +105,11 @@ Result Session::run(const Request &request) {
   return result;
 }
 
-llvm::Error Session::within(const Request &request,
-                            llvm::function_ref<void(const Context &)> work) {
+llvm::Error
+Session::within(const Request &request,
+                llvm::function_ref<llvm::Error(const Context &)> work) {
   KILN_ASSIGN(Options options, effectiveOptions(request.options));
-  work({request, std::move(options), variables, resources()});
-  return llvm::Error::success();
+  return work({request, std::move(options), variables, resources()});
 }
 
 } // namespace kiln

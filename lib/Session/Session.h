@@ -20,7 +20,7 @@ public:
   Result run(const Request &request);
   /// For work that is no action: runs it as it would `request`'s.
   llvm::Error within(const Request &request,
-                     llvm::function_ref<void(const Context &)> work);
+                     llvm::function_ref<llvm::Error(const Context &)> work);
 
   /// `given`, over the session's options, over the KILN_* variables.
   llvm::Expected<Options> effectiveOptions(const Options &given) const;

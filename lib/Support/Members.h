@@ -28,7 +28,7 @@ template <typename T>
   requires std::is_aggregate_v<T>
 auto membersOf(T &record) {
   constexpr size_t count = countMembers<T>();
-  static_assert(count >= 1 && count <= 17, "add a line below");
+  static_assert(count >= 1 && count <= 19, "add a line below");
 #define KILN_BIND(size, ...)                                                   \
   if constexpr (count == (size)) {                                             \
     auto &[__VA_ARGS__] = record;                                              \
@@ -51,6 +51,8 @@ auto membersOf(T &record) {
   KILN_BIND(15, a, b, c, d, e, f, g, h, i, j, k, l, m, n, o)
   KILN_BIND(16, a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p)
   KILN_BIND(17, a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q)
+  KILN_BIND(18, a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r)
+  KILN_BIND(19, a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r, s)
 #undef KILN_BIND
 }
 

@@ -3,6 +3,7 @@
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/ConvertUTF.h"
 #include "llvm/Support/JSON.h"
+#include "llvm/Support/Unicode.h"
 
 using llvm::StringRef;
 
@@ -57,6 +58,33 @@ std::string listWith(StringRef conjunction, llvm::ArrayRef<std::string> items) {
 
 std::string replaceAll(StringRef text, StringRef from, StringRef to) {
   return llvm::join(llvm::split(text, from), to);
+}
+
+static size_t widthOf(llvm::StringRef cell) {
+  if (llvm::isASCII(cell))
+    return cell.size();
+  int width = llvm::sys::unicode::columnWidthUTF8(cell);
+  return width < 0 ? cell.size() : width;
+}
+
+std::vector<std::string>
+alignColumns(llvm::StringRef alignment,
+             llvm::ArrayRef<std::vector<std::string>> rows) {
+  std::vector<size_t> widths(alignment.size());
+  for (const auto &row : rows)
+    for (auto [width, cell] : llvm::zip(widths, row))
+      width = std::max(width, widthOf(cell));
+  std::vector<std::string> lines;
+  for (const auto &row : rows) {
+    std::string line;
+    for (auto [side, width, cell] : llvm::zip(alignment, widths, row)) {
+      size_t padding = width - widthOf(cell);
+      line.append(side == 'r' ? padding : 0, ' ').append(cell);
+      line.append(side == 'r' ? 2 : padding + 2, ' ');
+    }
+    lines.push_back(llvm::StringRef(line).rtrim().str());
+  }
+  return lines;
 }
 
 std::string quoteForShell(StringRef word) {

@@ -28,6 +28,12 @@ std::string listWith(llvm::StringRef conjunction,
 std::string replaceAll(llvm::StringRef text, llvm::StringRef from,
                        llvm::StringRef to);
 
+/// `rows` as lines with aligned columns. `alignment` has an 'l' or an 'r' for
+/// each column.
+std::vector<std::string>
+alignColumns(llvm::StringRef alignment,
+             llvm::ArrayRef<std::vector<std::string>> rows);
+
 /// `word` as one word of a POSIX shell.
 std::string quoteForShell(llvm::StringRef word);
 

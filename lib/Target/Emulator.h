@@ -9,6 +9,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string_view>
 
 namespace kiln::emulator {
@@ -21,6 +22,29 @@ constexpr uint64_t maxResidentWaves = 16384;
 
 enum class Stream : uint8_t { Output, Errors };
 using Print = std::function<void(Stream, std::string_view)>;
+
+struct Region {
+  void *start = nullptr;
+  size_t size = 0;
+};
+
+/// The order in which waves run.
+enum class Order : uint8_t {
+  /// Workgroups are spread over threads.
+  Any,
+  // These use one thread, so that each run is the same.
+  Forward,
+  /// The last wave of a workgroup goes first, and so does the last of some
+  /// dozens of workgroups.
+  Backward
+};
+
+/// An array in LDS, and the instructions that the source means to access it.
+struct SharedArray {
+  std::string name;
+  uint32_t offset = 0, size = 0;
+  std::vector<uint64_t> instructions;
+};
 
 struct Launch {
   /// As in the metadata, without ".kd".
@@ -38,15 +62,21 @@ struct Launch {
   /// 0 for no limit.
   double timeoutSeconds = 0;
   const std::atomic<bool> *cancelled = nullptr;
-  /// Whether to count what runs.
-  bool counts = false;
+  Order order = Order::Any;
+  /// Looks for races and the like. It needs a fixed order.
+  bool sanitizes = false;
+  std::span<const SharedArray> sharedArrays;
+  bool profiles = false;
+  /// Keeps what is overwritten. It needs a fixed order.
+  bool keepsJournal = false;
+  /// With a journal: an address whose last store is to be named, or 0.
+  uint64_t watched = 0;
+  /// The caller will undo the launch, so it faults at what cannot be undone.
+  bool isRehearsal = false;
+  /// The variables of another code object, to which arguments may point.
+  std::span<const Region> borrowed;
   /// Takes what the kernel prints, on one thread at a time.
   Print print = [](Stream, std::string_view) {};
-};
-
-struct Region {
-  void *start = nullptr;
-  size_t size = 0;
 };
 
 /// A loaded code object. It must not outlive its GPU.
@@ -54,6 +84,9 @@ class Executable {
 public:
   virtual ~Executable() = default;
   virtual std::optional<Region> findVariable(std::string_view name) = 0;
+  virtual std::vector<std::string> variableNames() const = 0;
+  /// All of its code and data.
+  virtual Region image() const = 0;
   /// Returns when the kernel has ended, or at its first fault.
   [[nodiscard]] virtual LaunchReport launch(const Launch &launch) = 0;
   /// The kernels for the caller to launch, with one work-item, after the load
@@ -69,6 +102,11 @@ public:
   virtual ~Gpu() = default;
   virtual void map(Region region) = 0;
   virtual void unmap(void *start) = 0;
+  /// Has launches that sanitize take all of a mapped region for never written.
+  /// False if there is no memory to keep track of that.
+  virtual bool markUnwritten(Region region) = 0;
+  /// The host has filled `to`: from `from`, or with a value if that is null.
+  virtual void noteCopy(Region to, const void *from) = 0;
   /// Copies `codeObject`, which the caller has checked to fit the target.
   /// Null, with `problem` set, on failure.
   virtual std::unique_ptr<Executable> load(std::string_view codeObject,

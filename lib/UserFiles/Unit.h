@@ -69,6 +69,7 @@ struct BuiltUnit {
   std::vector<FileRead> filesRead;
   /// As in `Compiled`.
   bool isForAnotherModule = false;
+  PassTrace passes;
   std::vector<Finding> findings;
   CodeShape shape;
   /// The files of the user's that were assembled.

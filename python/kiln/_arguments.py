@@ -13,7 +13,11 @@ VALUE, POINTER, VALUE_OR_POINTER = range(3)
 
 _FLOAT_FORMATS = {2: "<e", 4: "<f", 8: "<d"}
 # The letters of `struct`, as NumPy's kinds.
-_KINDS = {**dict.fromkeys("bhilqBHILQ", "i"), **dict.fromkeys("efd", "f")}
+_KINDS = {
+    letter: kind
+    for kind, letters in (("i", "bhilq"), ("u", "BHILQ"), ("f", "efd"))
+    for letter in letters
+}
 
 
 class Parameter(NamedTuple):
@@ -30,7 +34,7 @@ class HostArray(NamedTuple):
     size: int
     writable: bool
     type: str
-    """As in "f32" or "i8", without a sign; empty for other elements."""
+    """As in "f32" or "u8"; empty for other elements."""
 
 
 def _unsigned(type_name: str) -> str:
@@ -41,7 +45,7 @@ def _element_type(interface: dict[str, Any]) -> str:
     order, kind, size = interface["typestr"][0], interface["typestr"][1], interface["typestr"][2:]
     if order == ">" or kind == "O":
         raise TypeError(f"a device cannot use elements of the type {interface['typestr']}")
-    return _unsigned(f"{kind}{8 * int(size)}") if kind in "iuf" else ""
+    return f"{kind}{8 * int(size)}" if kind in "iuf" else ""
 
 
 def host_array(value: Any) -> HostArray:
@@ -129,9 +133,9 @@ def convert(value: Any, parameter: Parameter) -> bytes | HostArray:
     array = host_array(value)
     # Any memory may be looked at as bytes.
     wanted = "" if parameter.type in ("i8", "u8") else _unsigned(parameter.type)
-    if wanted == "bf16" and array.type == "i16":  # NumPy has no such type of its own.
-        return array
-    if wanted and array.type and wanted != array.type:
+    if wanted == "bf16" and _unsigned(array.type) == "i16":  # NumPy has no such type of its own.
+        return array._replace(type=wanted)
+    if wanted and array.type and wanted != _unsigned(array.type):
         raise TypeError(f"it takes an array of {parameter.type}, not of {array.type}")
     return array
 

@@ -14,6 +14,7 @@ from ._arguments import VALUE, HostArray, Parameter, convert, host_array, region
 from ._errors import DeviceError
 from ._interrupt import interruptibly
 from ._library import Handle, api, encode, word_array
+from ._report import Finding
 from ._request import Input, Option, Outcome, Pairs, Source, input_of, pairs_of
 from ._result import Result
 from ._session import Session, shared, warn_of
@@ -29,7 +30,8 @@ def _check(error: bytes | None) -> None:
 class Device:
     """Named "emu:CHIP", "cuda:N" or "hip:N"; by default KILN_DEVICE, else "emu:gfx942".
 
-    `options`, such as `timeout`, are defaults for its loads and launches.
+    `options`, such as `timeout`, are defaults for its loads and launches. With `sanitize` or
+    `verify`, a launch in which they find something raises `DeviceError`.
     """
 
     def __init__(self, name: str | None = None, **options: Option) -> None:
@@ -66,6 +68,20 @@ class Device:
 
     def synchronize(self) -> None:
         _check(api().synchronize(self._handle))
+
+    def report(self) -> dict[str, Any]:
+        """What `sanitize`, `verify` and `profile` have found and counted so far.
+
+        It also writes the files that `html` and `check_report` name. `kiln.diff` compares two.
+        """
+        text = ctypes.c_char_p()
+        _check(api().device_report(self._handle, byref(text)))
+        report: dict[str, Any] = json.loads(text.value or b"")
+        return report
+
+    @property
+    def findings(self) -> list[Finding]:
+        return [Finding(fields) for fields in self.report()["findings"]]
 
     def _load(self, source: Input, pairs: Pairs) -> Handle:
         def load() -> Handle:
@@ -242,6 +258,12 @@ class LoadedKernel:
                     return copy.address + value.address - region.start
             return 0
 
+        for array in arrays:
+            # NumPy's long double is none of kiln's types.
+            if array.type and array.type != "f128":
+                _check(
+                    api().set_element_type(device._handle, address_of(array), encode(array.type))
+                )
         words = [
             value if isinstance(value, bytes) else address_of(value).to_bytes(8, "little")
             for value in values

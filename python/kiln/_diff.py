@@ -36,6 +36,8 @@ class Diff:
         self.unchanged: int = report["diff"]["unchanged"]
         self.compares_code: bool = report["diff"]["compares_code"]
         """False if a side is a report, which has only figures."""
+        self.profiles: list[dict[str, Any]] = report["diff"].get("profiles", [])
+        """Of two profiles: each kernel's `name`, and its `old` and `new` counts."""
 
     def __bool__(self) -> bool:
         return bool(self.changes)

@@ -30,16 +30,18 @@ def warn_of(report: dict[str, Any]) -> None:
         warnings.warn(str(diagnostic).replace("warning: ", "", 1), CompileWarning, level)
 
 
-def _comparable(side: Source) -> Source:
+def _comparable(side: Source | dict[str, Any]) -> Source:
     """A result stands for its binary, or else for its report."""
-    if not isinstance(side, Result):
+    if isinstance(side, Result):
+        try:
+            return side.binary
+        except Error:
+            side = side.report
+    if not isinstance(side, dict):
         return side
-    try:
-        return side.binary
-    except Error:
-        import json
+    import json
 
-        return json.dumps(side.report).encode()
+    return json.dumps(side).encode()
 
 
 class Session:
@@ -80,7 +82,9 @@ class Session:
         source = input_of(isa_text, None if isinstance(isa_text, os.PathLike) else "isa.s")
         return Result(self._run("info", [source], pairs_of(options))).kernels
 
-    def diff(self, old: Source, new: Source, **options: Option) -> Diff:
+    def diff(
+        self, old: Source | dict[str, Any], new: Source | dict[str, Any], **options: Option
+    ) -> Diff:
         """What changed between two binaries or saved reports, kernel by kernel."""
         return Diff(self._read("diff", (_comparable(old), _comparable(new)), options).report)
 

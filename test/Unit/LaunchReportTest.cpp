@@ -29,24 +29,29 @@ static LaunchReport launch(const std::string &instructions,
 }
 
 TEST(LaunchReport, CountsOnlyWhenAsked) {
-  EXPECT_EQ(launch("s_nop 0").counts.instructions, 0U);
-  LaunchReport report = launch("s_nop 0", {.threads = 2, .counts = true});
-  EXPECT_TRUE(report.findings.empty() && report.refusal.empty());
-  // Each wave runs the nop and s_endpgm.
-  EXPECT_EQ(report.counts.instructions, 3U * 2);
-  EXPECT_EQ(report.counts.activeLanes, 3U * 2 * 40);
+  EXPECT_TRUE(launch("s_nop 0").profile.empty());
+  LaunchReport report =
+      launch("v_nop\\0Av_mov_b32 v1, 0", {.threads = 2, .profiles = true});
+  EXPECT_TRUE(!report.fault && report.refusal.empty());
+  Counts sum;
+  for (const CountedInstruction &one : report.profile)
+    sum += one.counts;
+  // Each wave runs s_endpgm too, but only the move works on lanes.
+  EXPECT_EQ(sum.allInstructions(), 3U * 3);
+  EXPECT_EQ(sum.activeLanes, 3U * 40);
 }
 
 TEST(LaunchReport, TellsFaultsApart) {
-  auto kindOf = [](const char *instructions) {
-    return launch(instructions).findings.at(0).kind;
+  auto kindOf = [](const char *instructions, const Launch &settings = {}) {
+    std::optional<LaunchFinding> fault = launch(instructions, settings).fault;
+    return fault ? std::optional(fault->kind) : std::nullopt;
   };
   EXPECT_EQ(kindOf("s_trap 2"), LaunchFinding::Trap);
   EXPECT_EQ(kindOf("ds_read_b32 v1, v0"), LaunchFinding::OutOfBounds);
   EXPECT_EQ(kindOf("ds_swizzle_b32 v1, v0\\0Av_mov_b32 v0, v1"),
             LaunchFinding::MissingWait);
   EXPECT_EQ(kindOf("s_sendmsg 2"), LaunchFinding::NotEmulated);
-  EXPECT_EQ(launch("s_branch -1", {.timeoutSeconds = 0.01}).findings.at(0).kind,
+  EXPECT_EQ(kindOf("s_branch -1", {.timeoutSeconds = 0.01}),
             LaunchFinding::Stopped);
   EXPECT_EQ(launch("s_nop 0", {.kernel = "other"}).refusal,
             "the code object has no such kernel");

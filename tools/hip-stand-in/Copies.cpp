@@ -94,9 +94,13 @@ Code perform(const char *call, const Copy &copy) {
                              gpu().checkInside(spanOf(side, extent))))
         return code;
   for (size_t slice = 0; slice < extent.depth; ++slice)
-    for (size_t row = 0; row < extent.height; ++row)
-      std::memmove(pointerTo(rowAt(to, row, slice)),
-                   pointerTo(rowAt(from, row, slice)), extent.width);
+    for (size_t row = 0; row < extent.height; ++row) {
+      Span filled{rowAt(to, row, slice), extent.width};
+      const void *source = pointerTo(rowAt(from, row, slice));
+      std::memmove(pointerTo(filled.start), source, filled.size);
+      if (copy.writesDevice)
+        gpu().noteWritten(filled, source);
+    }
   return finish(Success);
 }
 

@@ -52,9 +52,13 @@ Code perform(const char *call, const Fill &fill) {
   for (size_t done = parameters.elementSize; done < width; done *= 2)
     std::memcpy(first + done, first, std::min(done, width - done));
   for (size_t slice = 0; slice < fill.depth; ++slice)
-    for (size_t row = slice == 0; row < parameters.height; ++row)
-      std::memmove(first + (slice * fill.slicePitch) + (row * parameters.pitch),
-                   first, width);
+    for (size_t row = 0; row < parameters.height; ++row) {
+      char *start =
+          first + (slice * fill.slicePitch) + (row * parameters.pitch);
+      if (start != first)
+        std::memmove(start, first, width);
+      gpu().noteWritten({addressOf(start), width});
+    }
   return Success;
 }
 

@@ -44,6 +44,9 @@ Code allocateBlock(const char *call, void **pointer, Block block) {
           finish(call, OutOfMemory,
                  gpu().allocate(block.span.size).moveInto(block.span.start)))
     return code;
+  // The host writes to the other kinds unseen.
+  if (block.kind != MemoryKind::Device)
+    gpu().noteWritten(block.span);
   *pointer = pointerTo(block.span.start);
   remember(std::move(block));
   return Success;

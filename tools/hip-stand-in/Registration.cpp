@@ -210,6 +210,7 @@ HIP_CALL void __hipRegisterManagedVar(FatBinary *binary, void **pointer,
       poison(__func__, OutOfMemory, gpu().allocate(size).moveInto(address)))
     return;
   *pointer = std::memcpy(pointerTo(address), initial, size);
+  gpu().noteWritten({address, size});
   std::scoped_lock lock(state<Registry>().mutex);
   binary->managed[name] = address;
   // In host code, the variable's address is the pointer's value.

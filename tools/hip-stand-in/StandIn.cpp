@@ -3,6 +3,7 @@
 #include "StandIn.h"
 
 #include "Compile/Replacements.h"
+#include "Job/ProfileText.h"
 #include "Support/Text.h"
 
 #include <dlfcn.h>
@@ -27,6 +28,8 @@ static std::atomic<Code> fault = Success;
 /// The process that has used HIP. Its children inherit the stand-in, used or
 /// not.
 static std::atomic<pid_t> owner = 0;
+/// Set once the device is open, if its launches are checked.
+static std::atomic<CheckLog *> checkLog = nullptr;
 
 void print(llvm::ArrayRef<Diagnostic> diagnostics) {
   for (const Diagnostic &diagnostic : diagnostics)
@@ -92,6 +95,10 @@ const std::shared_ptr<Device> &device() {
     auto *slot = new std::shared_ptr<Device>;
     if (finish(nullptr, NoDevice, openDevice().moveInto(*slot)) != Success)
       endProgram(1);
+    if (CheckLog *log = (*slot)->log()) {
+      log->manner = CheckLog::Prints;
+      checkLog = log;
+    }
     return slot;
   }();
   return opened;
@@ -110,18 +117,37 @@ llvm::Expected<std::shared_ptr<Module>> loadModule(Input input) {
 }
 
 /// Only at the end is it known that no module wanted a replacement.
-__attribute__((destructor)) static void reportUnusedReplacements() {
-  if (owner != ::getpid() || fault != Success)
-    return;
+static void reportUnusedReplacements(Result &result) {
   auto options = llvm::expectedToOptional(session()->effectiveOptions({}));
   auto &ledger = state<Ledger>();
   std::scoped_lock lock(ledger.mutex);
-  Result result;
   if (auto replacements = llvm::expectedToOptional(
           Replacements::read(options.value_or(Options()))))
     replacements->reportUnused(ledger.settled, ledger.modules,
                                /*complete=*/true, result);
   reportUnusedVariables(session()->environment(), ledger.settled, result);
+}
+
+static void reportChecks(CheckLog &log, Result &result) {
+  if (std::optional<Profile> profile = log.report().profile)
+    writeAll(STDERR_FILENO, describeProfile(*profile));
+  if (fault == Success)
+    llvm::append_range(result.report.diagnostics, log.summary());
+  result.fail(log.writeFiles(gpu().lastFault()));
+  if (result.status == Status::Success && log.hasFailed())
+    result.status = Status::LimitExceeded;
+}
+
+__attribute__((destructor)) static void reportAtExit() {
+  if (owner != ::getpid())
+    return;
+  Result result;
+  if (fault == Success)
+    reportUnusedReplacements(result);
+  if (CheckLog *log = checkLog) {
+    std::ignore = std::fflush(nullptr);
+    reportChecks(*log, result);
+  }
   print(result.report.diagnostics);
   if (result.status != Status::Success)
     endProgram(static_cast<int>(result.status));

@@ -1,25 +1,9 @@
 // The typed values that `kiln run` reads from its arguments and prints.
 #pragma once
 
-#include "Support/Diagnostic.h"
-
-#include "llvm/ADT/APFloat.h"
+#include "Support/ElementType.h"
 
 namespace kiln {
-
-struct ElementType {
-  /// "f32".
-  llvm::StringLiteral name;
-  unsigned size;
-  /// Set for floating-point types.
-  const llvm::fltSemantics &(*semantics)() = nullptr;
-
-  bool isSigned() const { return name.starts_with("i"); }
-};
-/// Null if there is none of that name.
-const ElementType *findElementType(llvm::StringRef name);
-/// "i8, i16, ... and f64".
-std::string listElementTypes();
 
 struct Array {
   /// Zeroed.
@@ -37,10 +21,8 @@ struct Array {
   std::string describe() const;
   uint64_t bits(uint64_t index) const;
   void setBits(uint64_t index, uint64_t value);
-  /// For floating-point types; exact.
-  double real(uint64_t index) const;
-  /// The shortest text that reads back as the same element.
-  std::string show(uint64_t index) const;
+  double real(uint64_t index) const { return type->real(bits(index)); }
+  std::string show(uint64_t index) const { return type->show(bits(index)); }
 
   const ElementType *type = nullptr;
   std::vector<uint64_t> shape;

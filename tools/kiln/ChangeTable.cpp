@@ -4,6 +4,7 @@
 #include "KernelNames.h"
 #include "Tables.h"
 
+#include "Job/ProfileText.h"
 #include "Support/Demangle.h"
 #include "Support/Text.h"
 
@@ -114,6 +115,8 @@ void printChanges(llvm::raw_ostream &stream, const Comparison &comparison) {
   if (counts["other"])
     stream << "; differences in " << countOf(counts["other"], "other function");
   stream << (comparison.comparesCode ? "\n" : " (by their figures)\n");
+  if (comparison.profiles)
+    stream << "\n" << describeChanges(*comparison.profiles);
 }
 
 } // namespace kiln

@@ -74,13 +74,15 @@ Example:
 f32[256]=7, f32[]=1,2,3 and @x.npy are filled ones; {f32[256],i32:6} is a struct;
 local:f32[64] is memory for a local pointer of OpenCL C.
 
-Example:
-  kiln run square.hip square --grid 1 --block 64 'f32[8]' 'f32[8]=iota' u64:8)",
+Examples:
+  kiln run square.hip square --grid 1 --block 64 'f32[8]' 'f32[8]=iota' u32:8
+  kiln run sum.hip sum --grid 4 --block 256 'f32[1]' @x.npy --sanitize --profile)",
      runKernel},
     {"exec", "Run a HIP program on the emulator", "PROGRAM",
      "After --, the program and its arguments", ForExec, R"(Examples:
   kiln exec --device emu:gfx1100 -- ./square
-  kiln exec --replace binary=edited.hsaco -- ./square)",
+  kiln exec --replace binary=edited.hsaco --verify -- ./square
+  kiln exec --sanitize -- ./square)",
      runExec},
     {"cache", "Show, prune or clear the cache", "ACTION",
      "stats, prune or clear", ForCache, R"(Examples:

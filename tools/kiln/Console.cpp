@@ -3,7 +3,6 @@
 #include "Support/Text.h"
 
 #include "llvm/ADT/StringExtras.h"
-#include "llvm/Support/Unicode.h"
 
 #include <csignal>
 
@@ -71,29 +70,11 @@ const std::atomic<bool> *catchInterrupts() {
   return &interrupted;
 }
 
-static size_t widthOf(llvm::StringRef cell) {
-  if (llvm::isASCII(cell))
-    return cell.size();
-  int width = llvm::sys::unicode::columnWidthUTF8(cell);
-  return width < 0 ? cell.size() : width;
-}
-
 void printColumns(llvm::raw_ostream &stream, llvm::StringRef alignment,
                   llvm::ArrayRef<std::vector<std::string>> rows) {
-  std::vector<size_t> widths(alignment.size());
-  for (const auto &row : rows)
-    for (auto [width, cell] : llvm::zip(widths, row))
-      width = std::max(width, widthOf(cell));
-  for (auto [number, row] : llvm::enumerate(rows)) {
-    std::string line;
-    for (auto [side, width, cell] : llvm::zip(alignment, widths, row)) {
-      size_t padding = width - widthOf(cell);
-      line.append(side == 'r' ? padding : 0, ' ').append(cell);
-      line.append(side == 'r' ? 2 : padding + 2, ' ');
-    }
+  for (auto [number, line] : llvm::enumerate(alignColumns(alignment, rows))) {
     bool bold = number == 0 && wantsColour(stream);
-    stream << (bold ? "\033[1m" : "") << llvm::StringRef(line).rtrim()
-           << (bold ? "\033[0m\n" : "\n");
+    stream << (bold ? "\033[1m" : "") << line << (bold ? "\033[0m\n" : "\n");
   }
 }
 

@@ -5,9 +5,11 @@
 #include "Console.h"
 
 #include "Compile/Replacements.h"
+#include "Runtime/Checks/Settings.h"
 #include "Runtime/Device.h"
 #include "Runtime/JitVariables.h"
 #include "Support/Text.h"
+#include "UserFiles/Inputs.h"
 #include "Workers/Installation.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -21,7 +23,9 @@ namespace kiln {
 /// The program may change its folder.
 static llvm::Expected<std::string> withAbsolutePath(Option option,
                                                     StringRef value) {
-  if (option != Option::Dump && option != Option::Replace)
+  if (!llvm::is_contained({Option::Dump, Option::Replace, Option::Reference,
+                           Option::Html, Option::CheckReport},
+                          option))
     return value.str();
   auto [stage, file] = value.split('=');
   std::string absolute = option == Option::Replace && parseStage(stage)
@@ -75,12 +79,20 @@ static llvm::Error preloadStandIn() {
 }
 
 /// What is wrong with the options is best said before the program starts.
-static llvm::Error prepare(const Options &given) {
+static llvm::Error prepare(const Options &given, const std::string &program) {
   auto session = std::make_shared<Session>(given);
   KILN_ASSIGN(Options options, session->effectiveOptions({}));
   KILN_TRY(Replacements::read(options).takeError());
   KILN_TRY(JitVariables::read(session->environment(), /*forOpenMp=*/false)
                .takeError());
+  KILN_TRY(checkPageHasProfile(options));
+  KILN_ASSIGN(CheckSettings checks,
+              CheckSettings::read(options, session->environment()));
+  FileLedger files;
+  noteNamedFiles({{program}}, options, files);
+  KILN_TRY(checks.claimFiles(files));
+  if (!checks.reference.empty())
+    KILN_TRY(mapFile(checks.reference).takeError());
   StringRef name = options.text(Option::Device);
   if (name.starts_with_insensitive("cuda") ||
       name.starts_with_insensitive("hip"))
@@ -94,7 +106,7 @@ static llvm::Error prepare(const Options &given) {
 }
 
 int runExec(const Invocation &invocation) {
-  if (llvm::Error error = prepare(invocation.options))
+  if (llvm::Error error = prepare(invocation.options, invocation.operands[0]))
     return printFailure(std::move(error), /*json=*/false);
   std::vector<std::string> words = invocation.operands;
   std::vector<char *> arguments(words.size() + 1, nullptr);

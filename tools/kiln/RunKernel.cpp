@@ -6,6 +6,8 @@
 #include "Npy.h"
 #include "RunRequest.h"
 
+#include "Job/ProfileText.h"
+#include "Runtime/EmulatedGpu.h"
 #include "Runtime/Module.h"
 #include "Support/FileTransaction.h"
 #include "Support/OutOfMemory.h"
@@ -50,6 +52,7 @@ private:
   std::string savedPath(const PlacedBuffer &buffer) const;
   llvm::Error claimSavedFiles(const Request &request);
   llvm::Error save();
+  void addChecks(CheckLog &log, const std::optional<Finding> &fault);
   void printJson() const;
 
   const Invocation &invocation;
@@ -58,6 +61,7 @@ private:
   std::vector<PlacedBuffer> buffers;
   std::shared_ptr<Device> device;
   Result result;
+  bool wasLaunched = false;
 };
 
 } // namespace
@@ -93,10 +97,15 @@ llvm::Expected<std::unique_ptr<Module>> KernelRun::load() {
   // The launch's own limits come from the session.
   auto session = std::make_shared<Session>(options.only(ForExec));
   KILN_ASSIGN(Options all, session->effectiveOptions({}));
+  KILN_TRY(checkPageHasProfile(all));
   KILN_ASSIGN(device,
               Device::open(session,
                            all.has(Option::Device) ? "" : emulatorFor(input),
                            request.cancelled));
+  if (CheckLog *log = device->log()) {
+    log->manner = CheckLog::Silent;
+    KILN_TRY(device->emulator->checks.claimFiles(*request.files));
+  }
   auto module = Module::load(
       device, {input, options.only(ForCompile), Scope::Whole, *request.files});
   if (module || all.has(Option::Device))
@@ -195,6 +204,9 @@ llvm::Error KernelRun::launch(const Kernel &kernel, const LaunchShape &shape) {
       KILN_ASSIGN(input->address, backend.allocate(bytes.size()));
       KILN_TRY(
           backend.copyToDevice(input->address, bytes.data(), bytes.size()));
+      if (device->emulator)
+        KILN_TRY(device->emulator->setElementType(input->address,
+                                                  *input->array.type));
     }
   std::vector<std::string> values(inputs.size());
   std::vector<const void *> arguments;
@@ -262,8 +274,32 @@ llvm::Error KernelRun::attempt() {
   KILN_ASSIGN(const Kernel *kernel, module->findKernel(operands[1]));
   KILN_TRY(checkArguments(*kernel));
   KILN_TRY(placeLocalMemory(*kernel, shape));
+  if (module->reference)
+    if (llvm::Error error = module->reference->find(*kernel).takeError())
+      return failIn(operands[0], "cannot verify {0}: {1}", kernel->shownName(),
+                    llvm::toString(std::move(error)));
+  wasLaunched = true;
   KILN_TRY(launch(*kernel, shape));
   return options.has(Option::Save) ? save() : llvm::Error::success();
+}
+
+/// What the checks found comes before a fault, which may be its consequence.
+void KernelRun::addChecks(CheckLog &log, const std::optional<Finding> &fault) {
+  Report checked = log.report();
+  std::vector<Diagnostic> &diagnostics = result.report.diagnostics;
+  if (result.status != Status::Success)
+    checked.diagnostics.resize(checked.findings.size());
+  diagnostics.insert(
+      std::ranges::find(diagnostics, Severity::Error, &Diagnostic::severity),
+      checked.diagnostics.begin(), checked.diagnostics.end());
+  llvm::append_range(result.report.findings, checked.findings);
+  result.report.profile = std::move(checked.profile);
+  if (llvm::Error error = log.writeFiles(fault))
+    return result.fail(std::move(error));
+  const CheckSettings &checks = device->emulator->checks;
+  for (const std::string &path : {checks.page, checks.report})
+    if (!path.empty())
+      result.written.push_back(path);
 }
 
 void KernelRun::printJson() const {
@@ -290,7 +326,11 @@ int KernelRun::run() {
       keepsJsonClean.emplace();
     result.fail(catchOutOfMemory([&] { return attempt(); }));
   }
-  if (auto fault = device ? device->backend->lastFault() : std::nullopt) {
+  auto fault = device ? device->backend->lastFault() : std::nullopt;
+  CheckLog *log = wasLaunched ? device->log() : nullptr;
+  if (log)
+    addChecks(*log, fault);
+  if (fault) {
     result.report.findings.push_back(std::move(*fault));
     // A destructor's fault has been printed, but has failed nothing yet.
     result.fail(llvm::make_error<AlreadyReported>());
@@ -302,8 +342,12 @@ int KernelRun::run() {
   } else if (result.status == Status::Success) {
     for (const auto &[position, input] : buffers)
       printBuffer(position, input->array);
+    if (result.report.profile)
+      llvm::outs() << "\n" << describeProfile(*result.report.profile);
     printOutputs(llvm::outs(), result.written);
   }
+  if (result.status == Status::Success && log && log->hasFailed())
+    result.status = Status::LimitExceeded;
   return static_cast<int>(result.status);
 }
 

@@ -8,6 +8,7 @@
 #include "llvm/CodeGen/TargetSubtargetInfo.h"
 #include "llvm/IR/DiagnosticInfo.h"
 #include "llvm/PassInfo.h"
+#include "llvm/Support/CommandLine.h"
 
 using llvm::MachineFunction;
 using llvm::MachineInstr;
@@ -16,6 +17,12 @@ using llvm::MachineRegisterInfo;
 using llvm::StringRef;
 
 namespace kiln {
+
+// NOLINTNEXTLINE(bugprone-throwing-static-initialization): as LLVM's own are.
+static llvm::cl::opt<bool>
+    avoidsMiscompiles("kiln-avoid-miscompiles", llvm::cl::init(true),
+                      llvm::cl::desc("Work around LLVM 22's known faults"));
+
 namespace {
 
 /// A pass that changes nothing which an analysis could see.
@@ -31,7 +38,8 @@ public:
     MachineFunctionPass::getAnalysisUsage(usage);
   }
   bool runOnMachineFunction(MachineFunction &function) override {
-    action(function);
+    if (avoidsMiscompiles)
+      action(function);
     return false;
   }
 
@@ -154,18 +162,25 @@ static void widenSwappedHalves(MachineFunction &function) {
     logAvoided(function, "16-bit copies in a 64-bit byte swap");
 }
 
+void GuardedPassManager::addProbed(llvm::Pass *pass, StringRef name) {
+  for (llvm::Pass *one : {probe ? probe->before(*pass, name) : nullptr, pass,
+                          probe ? probe->after(name) : nullptr})
+    if (one)
+      PassManager::add(one);
+}
+
 void GuardedPassManager::add(llvm::Pass *pass) {
   const llvm::PassInfo *info = llvm::Pass::lookupPassInfo(pass->getPassID());
   StringRef name = info ? info->getPassArgument() : "";
   if (name == "si-fix-sgpr-copies")
     PassManager::add(new Step(widenSwappedHalves));
   if (name != "peephole-opt")
-    return PassManager::add(pass);
+    return addProbed(pass, name);
 
   auto pins = std::make_shared<std::vector<MachineInstr *>>();
   PassManager::add(new Step(
       [pins](MachineFunction &function) { pinMasks(function, *pins); }));
-  PassManager::add(pass);
+  addProbed(pass, name);
   PassManager::add(new Step([pins](MachineFunction &) {
     for (MachineInstr *pin : std::exchange(*pins, {}))
       pin->eraseFromParent();

@@ -3,6 +3,8 @@
 // that of clang. docs/compiling.md lists the faults.
 #pragma once
 
+#include "Codegen/Probes/PassProbe.h"
+
 #include "llvm/IR/LegacyPassManager.h"
 
 namespace kiln {
@@ -11,6 +13,12 @@ namespace kiln {
 class GuardedPassManager : public llvm::legacy::PassManager {
 public:
   void add(llvm::Pass *pass) override;
+
+  /// May be null.
+  PassProbe *probe = nullptr;
+
+private:
+  void addProbed(llvm::Pass *pass, llvm::StringRef name);
 };
 
 } // namespace kiln

@@ -3,6 +3,7 @@
 #include "Codegen/CodeGenerator.h"
 #include "Codegen/Ir/FastCompile.h"
 #include "Codegen/Ir/IrFiles.h"
+#include "Codegen/Probes/PassLimit.h"
 #include "Codegen/Stages.h"
 
 #include "llvm/Passes/PassBuilder.h"
@@ -19,6 +20,9 @@ static llvm::PipelineTuningOptions tuningFor(unsigned level) {
 
 static llvm::Error runPipeline(Compilation &compilation) {
   using llvm::OptimizationLevel;
+  std::optional<PassLimit> limit;
+  if (compilation.task.passLimit)
+    limit.emplace(compilation);
   llvm::LoopAnalysisManager loops;
   llvm::FunctionAnalysisManager functions;
   llvm::CGSCCAnalysisManager callGraph;

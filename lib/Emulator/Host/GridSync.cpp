@@ -10,7 +10,8 @@ GridSync::GridSync(U32 groupCount, U64 itemCount)
 }
 
 AddressSpace::Range GridSync::record() const {
-  return {addressOf(&shared), sizeof shared, true, "record of the grid"};
+  return {addressOf(&shared), sizeof shared, true, "record of the grid",
+          AddressSpace::Grid};
 }
 
 void GridSync::initialize(unsigned resource, U32 others) {

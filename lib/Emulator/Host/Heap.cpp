@@ -16,7 +16,7 @@ llvm::Expected<AddressSpace::Range> Heap::books() {
   if (!bookPages.data())
     KILN_TRY(Pages::allocate(size, "the heap").moveInto(bookPages));
   return AddressSpace::Range{addressOf(bookPages.data()), size, true,
-                             "record of the heap"};
+                             "record of the heap", AddressSpace::Allocator};
 }
 
 uint64_t Heap::allocate(uint64_t size) {
@@ -30,7 +30,9 @@ uint64_t Heap::allocate(uint64_t size) {
     return 0;
   uint64_t start = llvm::alignTo(addressOf(pages->data()), alignment);
   std::scoped_lock lock(mutex);
-  blocks[start] = {std::move(*pages), {start, size, true, "block from malloc"}};
+  blocks[start] = {
+      std::move(*pages),
+      {start, size, true, "block from malloc", AddressSpace::Allocator}};
   return start;
 }
 

@@ -40,7 +40,8 @@ HostCallBuffer::Slot *HostCallBuffer::slots() const {
 AddressSpace::Range HostCallBuffer::range() const {
   U64 size = sizeof(Control) +
              packetCount * (sizeof(Header) + maxLanes * sizeof(Slot));
-  return {addressOf(pages.data()), size, true, "buffer for calls to the host"};
+  return {addressOf(pages.data()), size, true, "buffer for calls to the host",
+          AddressSpace::Host};
 }
 
 std::array<U64, 5> HostCallBuffer::fixedWords() const {

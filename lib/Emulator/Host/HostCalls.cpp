@@ -75,6 +75,8 @@ llvm::Error HostCalls::serveLane(U32 service, HostCallBuffer::Slot &slot,
     return fail("calls the host's service {0}, but only printf (2) and malloc "
                 "(3) are emulated",
                 service);
+  if (isRehearsal)
+    return fail("malloc or free calls the host, which cannot be undone");
   U64 address = slot[0];
   if (address == 0)
     slot[0] = heap.allocate(slot[1]);

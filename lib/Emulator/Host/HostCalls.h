@@ -19,8 +19,9 @@ namespace kiln::emulator {
 /// Thread-safe.
 class HostCalls {
 public:
-  HostCalls(HostCallBuffer buffer, Heap &heap, const Print &print)
-      : buffer(std::move(buffer)), heap(heap), print(print) {}
+  HostCalls(HostCallBuffer buffer, Heap &heap, const Launch &launch)
+      : buffer(std::move(buffer)), heap(heap), print(launch.print),
+        isRehearsal(launch.isRehearsal) {}
 
   AddressSpace::Range range() const { return buffer.range(); }
 
@@ -51,6 +52,7 @@ private:
   HostCallBuffer buffer;
   Heap &heap;
   const Print &print;
+  bool isRehearsal;
 
   std::mutex mutex;
   /// Packets that were served before their waves rang.

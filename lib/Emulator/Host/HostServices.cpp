@@ -11,7 +11,7 @@ HostServices::provide(llvm::StringRef argument, U64 residentWaves) {
   if (argument == "hidden_hostcall_buffer") {
     if (!calls) {
       KILN_ASSIGN(HostCallBuffer buffer, HostCallBuffer::create(residentWaves));
-      calls.emplace(std::move(buffer), heap, launch.print);
+      calls.emplace(std::move(buffer), heap, launch);
     }
     return calls->range();
   }
@@ -24,7 +24,7 @@ HostServices::provide(llvm::StringRef argument, U64 residentWaves) {
 }
 
 void HostServices::finish(LaunchReport &report) {
-  bool hasEnded = report.findings.empty() && report.refusal.empty();
+  bool hasEnded = !report.fault && report.refusal.empty();
   if (printfBuffer) {
     std::string problem =
         llvm::toString(printfBuffer->printAll(notes, launch.print));
@@ -32,8 +32,7 @@ void HostServices::finish(LaunchReport &report) {
       report.refusal = problem;
   }
   if (calls)
-    calls->releaseAll(report.findings.empty() ? ""
-                                              : report.findings.back().message);
+    calls->releaseAll(report.fault ? report.fault->message : "");
 }
 
 } // namespace kiln::emulator

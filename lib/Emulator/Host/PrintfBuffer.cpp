@@ -25,7 +25,7 @@ llvm::Expected<PrintfBuffer> PrintfBuffer::create() {
 
 AddressSpace::Range PrintfBuffer::range() const {
   return {addressOf(pages.data()), headerBytes + capacity, true,
-          "buffer for printf"};
+          "buffer for printf", AddressSpace::Host};
 }
 
 namespace {

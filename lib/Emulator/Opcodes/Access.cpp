@@ -176,6 +176,7 @@ Operand takeLoaded(Binder &binder, const Layout &layout) {
 
 Operand takeStored(Binder &binder, const Layout &layout) {
   Operand whole = binder.requireVector(binder.take(), layout.registers());
+  binder.instruction.stored.push_back(whole);
   return binder.narrow({whole}, whole.with(layout.part));
 }
 
@@ -198,7 +199,8 @@ static void widen(const Layout &layout, const Operand &to, const Row &old,
   }
 }
 
-void load(const Access &access, const Layout &layout, const Operand &to) {
+[[gnu::always_inline]] static void
+moveIn(const Access &access, const Layout &layout, const Operand &to) {
   Wave &wave = access.wave;
   Row *rows = &wave.vectors[to.index];
   if (layout.bytes >= 4 && wave.exec() == wave.allLanes())
@@ -211,7 +213,8 @@ void load(const Access &access, const Layout &layout, const Operand &to) {
     wave.writeRow(to.index + index, values[index], wave.exec());
 }
 
-void store(const Access &access, const Layout &layout, const Operand &from) {
+[[gnu::always_inline]] static void
+moveOut(const Access &access, const Layout &layout, const Operand &from) {
   const Row *rows = &access.wave.vectors[from.index];
   if (layout.part != isa::High)
     return access.writeRows(rows);
@@ -219,6 +222,18 @@ void store(const Access &access, const Layout &layout, const Operand &from) {
   for (size_t lane = 0; lane < maxLanes; ++lane)
     halves[lane] = rows[0][lane] >> 16;
   access.writeRows(&halves);
+}
+
+void load(const Access &access, const Layout &layout, const Operand &to) {
+  Operand filled = to;
+  filled.count = layout.registers();
+  perform(access, access.wave.exec(), filled,
+          [&](const Access &own) { moveIn(own, layout, to); });
+}
+
+void store(const Access &access, const Layout &layout, const Operand &from) {
+  perform(access, access.wave.exec(), from,
+          [&](const Access &own) { moveOut(own, layout, from); });
 }
 
 void ignoreCachePolicy(Binder &binder) {

@@ -3,6 +3,8 @@
 
 #include "Emulator/Opcodes/Opcodes.h"
 
+#include "llvm/ADT/STLFunctionalExtras.h"
+
 namespace kiln::emulator {
 
 /// Where each lane's bytes are. The methods that place a lane fault the wave,
@@ -41,6 +43,9 @@ public:
   char *pointerOf(unsigned lane) const {
     return base ? base + offsets[lane] : pointers[lane];
   }
+  unsigned bytesOf(unsigned lane) const {
+    return !(partial >> lane & 1) ? size : base ? 0 : partialBytes[lane];
+  }
   /// `values` has room for the access's dwords.
   void read(unsigned lane, U32 *values) const;
   void write(unsigned lane, const U32 *values) const;
@@ -67,12 +72,27 @@ private:
   bool placeGlobalSlowly(unsigned lane, U64 address);
   bool outOfBounds(unsigned lane, const std::string &where);
   char *byteAt(unsigned lane, unsigned index) const;
-  unsigned bytesOf(unsigned lane) const {
-    return !(partial >> lane & 1) ? size : base ? 0 : partialBytes[lane];
-  }
 
   std::array<uint8_t, maxLanes> partialBytes;
 };
+
+/// Moves data between an access's memory and its wave's registers. A check may
+/// run it on an access and a wave of its own.
+using Move = llvm::function_ref<void(const Access &)>;
+/// An atomic has no `move`.
+void showToObservers(const Access &access, U64 lanes, const Operand &registers,
+                     Move move);
+
+/// All loads and stores go through here. `registers` are those that `move`
+/// reads for a store, and else writes. There are none between memory and LDS.
+template <typename Function>
+[[gnu::always_inline]] inline void perform(const Access &access, U64 lanes,
+                                           const Operand &registers,
+                                           Function move) {
+  if (access.wave.observers) [[unlikely]]
+    showToObservers(access, lanes, registers, move);
+  move(access);
+}
 
 /// How bytes in memory relate to registers.
 struct Layout {

@@ -133,6 +133,8 @@ static U64 updateValue(Wave &wave, char *pointer,
 void update(const Access &access, const AtomicOperation &operation,
             const Operand &data, const Operand &second, const Operand &result) {
   Wave &wave = access.wave;
+  if (wave.observers)
+    showToObservers(access, wave.exec(), result, nullptr);
   bool isWide = operation.bytes == 8;
   auto valueOf = [&](const Operand &operand, unsigned lane) -> U64 {
     if (operand.kind != Operand::Vector)

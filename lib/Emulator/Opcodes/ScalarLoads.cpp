@@ -46,11 +46,13 @@ static Action bindLoad(Binder &binder, unsigned size, bool isSigned,
       wave.faultLane.reset();
       return;
     }
-    U32 &first = wave.scalars[result.index];
-    access.read(0, &first);
-    if (size < 4)
-      first = isSigned ? bitField(I32(first), 0, 8 * size)
-                       : bitField(first, 0, 8 * size);
+    perform(access, 1, result, [&](const Access &own) {
+      U32 &first = own.wave.scalars[result.index];
+      own.read(0, &first);
+      if (size < 4)
+        first = isSigned ? bitField(I32(first), 0, 8 * size)
+                         : bitField(first, 0, 8 * size);
+    });
     wave.readGlobal = true;
     wave.pending.expect(*wave.instruction, result, wave.allLanes());
   };

@@ -61,7 +61,9 @@ static Action bindPairOfLoads(Binder &binder, const Layout &layout,
   Operand rest = result;
   rest.index += layout.registers();
   return [=, offsets = takeOffsets(binder, unit)](Wave &wave) {
-    if (loadBothAtOnce(wave, layout, wave.vectors[address.index], offsets,
+    // Observers are to see the two accesses that the hardware makes.
+    if (!wave.observers &&
+        loadBothAtOnce(wave, layout, wave.vectors[address.index], offsets,
                        result))
       return issue(wave, result);
     // The first result may overwrite the address.
@@ -130,10 +132,12 @@ static Action bindTransposed(Binder &binder, const Transposition &form) {
     Access access(wave, Access::Load, form.bytes);
     if (!wave.isWholeOrIdle() || !place(access, address, offset))
       return;
-    std::array<Row, 3> read;
-    access.readRows(read.data());
     if (wave.exec())
-      form.turn(read.data(), &wave.vectors[result.index], wave.laneCount);
+      perform(access, wave.exec(), result, [&](const Access &own) {
+        std::array<Row, 3> read;
+        own.readRows(read.data());
+        form.turn(read.data(), &own.wave.vectors[result.index], wave.laneCount);
+      });
     issue(wave, result);
   };
 }
@@ -149,6 +153,8 @@ static Action bindCounter(Binder &binder, int sign) {
                        "a counter's address in M0 is not emulated");
     if (!access.placeShared(0, offset))
       return;
+    if (wave.observers)
+      showToObservers(access, 1, result, nullptr);
     Row old;
     access.read(0, old.data());
     U32 changed = old[0] + sign * std::popcount(wave.exec());

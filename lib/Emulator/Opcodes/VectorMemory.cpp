@@ -25,10 +25,12 @@ Action bindLoadToShared(Binder &binder, Space space, const Layout &layout) {
                                     address.offset))
       return;
     std::array<Row, 4> values;
-    from.readRows(values.data());
+    perform(from, wave.exec(), Operand(),
+            [&](const Access &own) { own.readRows(values.data()); });
     for (unsigned lane : LanesOf(layout.isSigned ? wave.exec() : 0))
       values[0][lane] = bitField(I32(values[0][lane]), 0, 8 * layout.bytes);
-    to.writeRows(values.data());
+    perform(to, wave.exec(), Operand(),
+            [&](const Access &own) { own.writeRows(values.data()); });
     address.issue(from, Operand());
   };
 }
@@ -43,19 +45,20 @@ Action bindTransposed(Binder &binder, const Transposition &form) {
     if (!wave.isWholeOrIdle())
       return;
     Access access(wave, Access::Load, form.bytes);
-    std::array<Row, 4> read, turned;
+    // Only the lower 32 lanes have addresses.
     U32 upperLanes = std::exchange(wave.scalars[sgpr::exec + 1], 0);
-    if (address.place(access))
-      access.readRows(read.data());
+    if (address.place(access) && wave.exec())
+      perform(access, wave.exec(), result, [&](const Access &own) {
+        std::array<Row, 4> read, turned;
+        own.readRows(read.data());
+        form.turn(read.data(), turned.data(), 32);
+        // In wave64, the upper lanes hold the second half of the registers.
+        for (unsigned row = 0; row < result.count * halves; ++row)
+          std::copy_n(turned[row].begin(), 32,
+                      &own.wave.vectors[result.index + row % result.count]
+                                       [row / result.count * 32]);
+      });
     wave.scalars[sgpr::exec + 1] = upperLanes;
-    if (wave.exec() && wave.state != Wave::Faulted) {
-      form.turn(read.data(), turned.data(), 32);
-      // In wave64, the upper lanes hold the second half of the registers.
-      for (unsigned row = 0; row < result.count * halves; ++row)
-        std::copy_n(turned[row].begin(), 32,
-                    &wave.vectors[result.index + row % result.count]
-                                 [row / result.count * 32]);
-    }
     address.issue(access, result);
   };
 }
@@ -72,6 +75,8 @@ Action bindBlock(Binder &binder, Space space, Access::Kind kind) {
     address.takeVectorPart(binder);
   address.takeScalarPart(binder);
   binder.instruction.choosesRegisters = true;
+  if (!loads)
+    binder.instruction.stored.push_back(block);
   return [=](Wave &wave) {
     address.issue(Access(wave, kind, 4), Operand());
     for (unsigned index : LanesOf(wave.scalars[sgpr::m0])) {
