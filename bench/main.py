@@ -14,6 +14,7 @@ import chart
 from binaries import binaries
 from bindings import python
 from caching import batch, cache
+from checked_launches import checks
 from checking import check
 from compiling import amd, memory, nvidia, server, warm
 from emulation import emulation
@@ -27,7 +28,8 @@ from sources import hip
 REAL = (triton, rebuilds, corpus)
 COMPILING = (amd, server, nvidia, warm, fast, blowups, cache, hip, memory, batch, scale)
 GROUPS = {
-    group.__name__: group for group in (*REAL, *COMPILING, binaries, check, emulation, python)
+    group.__name__: group
+    for group in (*REAL, *COMPILING, binaries, check, emulation, checks, python)
 }
 
 

@@ -1,6 +1,6 @@
 # RUN: %venv %s
 # REQUIRES: numpy
-"""Every Triton kernel of the corpus, as Triton compiled it, against NumPy."""
+"""Every Triton kernel of the corpus, as Triton compiled it, against NumPy and --sanitize."""
 
 import json
 from math import erf
@@ -19,7 +19,7 @@ def launches(name, grid):
     for chip in CHIPS:
         binary = CORPUS / f"triton-3.9/{chip}/{name}.hsaco"
         shape = json.loads(binary.with_suffix(".json").read_text())
-        kernel = kiln.Device(f"emu:{chip}", timeout=60).load(binary)[shape["name"]]
+        kernel = kiln.Device(f"emu:{chip}", timeout=60, sanitize=True).load(binary)[shape["name"]]
         lanes = 64 if chip.startswith("gfx9") else 32
         launch = kernel[grid, lanes * shape["num_warps"], shape["shared"]]
         # Triton adds two pointers, to scratch memory that these kernels do not use.

@@ -56,9 +56,8 @@ void Journal::access(const SeenAccess &seen) {
         transfer.range.owner > AddressSpace::Allocator)
       continue;
     U64 base = addressOf(transfer.base);
-    transfer.forEachRun([&](U32 offset, U32 size, unsigned) {
+    for (auto [offset, size] : transfer.runs())
       keep(transfer.range, base + offset, size);
-    });
     for (unsigned lane : LanesOf(watched ? transfer.lanes : 0))
       if (watched - (base + transfer.offsets[lane]) < transfer.size)
         lastStore = steps.of(seen.access.wave).witness(lane);

@@ -3,9 +3,38 @@
 #include "Emulator/Checks/Journal.h"
 #include "Emulator/Checks/Profiler.h"
 #include "Emulator/Checks/Sanitizer.h"
+#include "Emulator/HostVectors.h"
 #include "Support/Assert.h"
 
 namespace kiln::emulator {
+
+/// The lanes that neither repeat the lane before nor follow right on from it.
+static U64 lanesThatJump(const Row &offsets, U32 size, size_t count) {
+  Row jumps;
+  jumps[0] = 1;
+  for (size_t lane = 1; lane < count; ++lane)
+    jumps[lane] = offsets[lane] - offsets[lane - 1] > size;
+  return collectMask(jumps, count);
+}
+
+llvm::ArrayRef<Transfer::Run> Transfer::runs() const {
+  static const auto findJumps = fastest<lanesThatJump>();
+  if (!knownRuns.empty())
+    return knownRuns;
+  U64 firsts =
+      lanes & (findJumps(offsets, size, lanes >> 32 ? 64 : 32) | ~(lanes << 1));
+  U64 lasts = lanes & (firsts >> 1 | ~(lanes >> 1));
+  for (unsigned first : LanesOf(firsts)) {
+    U32 start = offsets[first], end = offsets[std::countr_zero(lasts)] + size;
+    lasts &= lasts - 1;
+    if (Run *run = knownRuns.empty() ? nullptr : &knownRuns.back();
+        run && start - run->offset <= run->size)
+      run->size = std::max(run->size, end - run->offset);
+    else
+      knownRuns.push_back({start, end - start});
+  }
+  return knownRuns;
+}
 
 std::string Transfer::describe(U32 offset) const {
   if (memory == Memory::Scratch)

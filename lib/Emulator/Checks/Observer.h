@@ -10,23 +10,11 @@ enum class Memory : uint8_t { Global, Shared, Scratch };
 /// Those lanes of an access that move as many bytes, within one buffer, LDS or
 /// scratch.
 struct Transfer {
-  /// Calls `visit` with the offset and the size of each stretch of lanes that
-  /// touch or overlap, and its first lane. Not for scratch.
-  template <typename Visit>
-  void forEachRun(Visit visit) const {
-    unsigned first = std::countr_zero(lanes);
-    U32 start = offsets[first], end = start;
-    for (unsigned lane : LanesOf(lanes)) {
-      U32 offset = offsets[lane];
-      if (offset - start > end - start) {
-        visit(start, end - start, first);
-        start = end = offset;
-        first = lane;
-      }
-      end = std::max(end, offset + size);
-    }
-    visit(start, end - start, first);
-  }
+  struct Run {
+    U32 offset, size;
+  };
+  /// The stretches of memory in which lanes touch or overlap. Not for scratch.
+  llvm::ArrayRef<Run> runs() const;
   /// "offset 8 of LDS", or of "a 64-byte buffer".
   std::string describe(U32 offset) const;
 
@@ -38,6 +26,7 @@ struct Transfer {
   char *base;
   const Row &offsets;
   AddressSpace::Range range;
+  mutable llvm::SmallVector<Run, 8> knownRuns;
 };
 
 /// An access that has been placed, but has not moved anything yet.

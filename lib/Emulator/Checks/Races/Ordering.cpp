@@ -135,7 +135,7 @@ void Ordering::pass(const Step &step) {
   WaveOrder &wave = of(step);
   if (std::exchange(wave.waiting, WaveOrder::Nothing) ==
       WaveOrder::AtGridBarrier)
-    return acquire(wave, step.group, ofGrid);
+    return acquire(wave, step.group, {ofGrid, ofGrid});
   Meeting &meeting = meetings[step.wave.unit];
   if (++wave.barriersPassed > meeting.count) {
     ++meeting.count;
@@ -187,8 +187,9 @@ void Ordering::before(const Step &step) {
   if (own.waitsAtBarrier)
     wave.waiting = WaveOrder::AtBarrier;
   if (own.waitsForGrid) {
-    ofGrid.add({released(wave.known.ordered, step.group, step.wave.number(),
-                         releasable(wave, ViaGlobal))});
+    ofGrid = ofGrid.joined(released(wave.known.ordered, step.group,
+                                    step.wave.number(),
+                                    releasable(wave, ViaGlobal)));
     wave.waiting = WaveOrder::AtGridBarrier;
   }
 }

@@ -109,7 +109,7 @@ private:
   bool sharesOneCache;
   std::vector<WaveOrder> waves;
   std::vector<Meeting> meetings;
-  Knowledge ofGrid;
+  Clock ofGrid;
   InstructionTable<Effects> effects;
 };
 

@@ -45,9 +45,8 @@ private:
   /// What became of it follows from its events alone, and not from its value.
   bool isTypical = true;
   Clock acquired;
-  /// What the transfer stores, once that is needed.
-  bool hasStaged = false;
-  StagedBytes staged;
+  /// Those whose values are not in memory already, once that is needed.
+  std::optional<U64> changingLanes;
   /// The last event that was made for a store of the same value.
   U32 repetition = 0;
 };
@@ -89,18 +88,22 @@ Clock RaceCheck::Examination::releasedBy(const Event &write) const {
 }
 
 bool RaceCheck::Examination::storesSameValue() {
-  isTypical = false;
-  if (!std::exchange(hasStaged, true))
+  if (!changingLanes) {
+    StagedBytes staged;
     seen.move(staged.accessFor(step.wave, seen));
-  // Of several lanes that store there, the last counts.
-  for (U64 lanes = transfer.lanes; lanes;) {
-    unsigned lane = std::bit_width(lanes) - 1;
-    if (U32 byte = offset - transfer.offsets[lane]; byte < transfer.size)
-      return std::memcmp(&staged.lanes[lane][byte], transfer.base + offset,
-                         cellBytes) == 0;
-    lanes ^= U64(1) << lane;
+    changingLanes = 0;
+    for (unsigned lane : LanesOf(transfer.lanes))
+      if (std::memcmp(staged.lanes[lane].data(),
+                      transfer.base + transfer.offsets[lane],
+                      transfer.size) != 0)
+        *changingLanes |= U64(1) << lane;
   }
-  return false;
+  isTypical = *changingLanes == 0;
+  for (unsigned lane : LanesOf(*changingLanes))
+    if (U32 start = transfer.offsets[lane];
+        start < offset + cellBytes && offset < start + transfer.size)
+      return false;
+  return true;
 }
 
 /// Of the accesses that `latest` does not stand for, keeps the one that a later
@@ -226,7 +229,7 @@ void RaceCheck::Examination::run() {
   U64 base = transfer.memory == Memory::Global ? addressOf(transfer.base) : 0;
   // Neighbours mostly have the same history, so they get the same outcome.
   Cell before{{~0U}}, after;
-  transfer.forEachRun([&](U32 start, U32 size, unsigned) {
+  for (auto [start, size] : transfer.runs())
     for (U64 address = base + start, end = address + size; address < end;) {
       U64 inPage = address % History::pageBytes;
       U32 bytes = std::min(end - address, History::pageBytes - inPage);
@@ -251,9 +254,11 @@ void RaceCheck::Examination::run() {
       }
       address += bytes;
     }
-  });
+  // The device library's barrier for a grid sees to the caches in its own way.
+  bool isForGrid = transfer.range.owner == AddressSpace::Grid;
   if (own.intent.role != Intent::Plain)
-    Ordering::acquire(wave, own.group, {acquired});
+    Ordering::acquire(wave, own.group,
+                      {acquired, isForGrid ? acquired : Clock()});
 }
 
 Event RaceCheck::eventFor(const Step &step, const SeenAccess &seen,

@@ -93,10 +93,11 @@ UnwrittenCheck::View UnwrittenCheck::viewOf(const Step &step,
 template <typename View, typename Visit>
 static void forEachStretch(const View &view, const Transfer &transfer,
                            Visit visit) {
-  if (view.pitch == 4)
-    return transfer.forEachRun([&](U32 offset, U32 size, unsigned) {
+  if (view.pitch == 4) {
+    for (auto [offset, size] : transfer.runs())
       visit(view.masks + offset, size);
-    });
+    return;
+  }
   for (unsigned lane : LanesOf(transfer.lanes))
     for (U32 offset = transfer.offsets[lane], index = 0;
          index < transfer.size;) {
