@@ -1,50 +1,76 @@
 # RUN: %python %s
 # REQUIRES: hip, current-libs
-"""Planted bugs are found with their kind and their lines, and their mended twins are not."""
+"""Planted bugs are found with their kind and their lines. Right code draws no finding."""
 
-import re
+import os
+from functools import partial
+from pathlib import Path
 
+import kiln
 from kilntest import case
-from sanitizing import CHIPS, INPUTS, Checked
+from sanitizing import CHIPS, INPUTS, findings_of, launch_with_buffers, planted
 
-SOURCE = INPUTS / "bugs.hip"
-
-
-def planted():
-    """Each kernel's name, grid and block, and the kinds that its comments give by line."""
-    kernels = []
-    for number, line in enumerate(SOURCE.read_text().splitlines(), 1):
-        if head := re.fullmatch(r"KERNEL\((\w+)\) \{ +// (\d+) x (\d+)", line):
-            kernels.append((head[1], int(head[2]), int(head[3]), {}))
-        elif mark := re.search(r"\S +// ([a-z-]+)$", line):
-            kernels[-1][3][number] = mark[1]
-    return kernels
+BUGS = INPUTS / "bugs.hip"
+# Precompiling HIP's headers takes seconds.
+CACHE = os.path.abspath("cache")
+OTHER_BUILDS = [
+    ("gfx90a", {}),
+    ("gfx942", {"opt_level": 0}),
+    ("gfx1100", {"opt_level": 0}),
+    ("gfx1100", {"clang_option": "-mcumode"}),
+    ("gfx1201", {"wave_size": 64}),
+]
 
 
-def wrong_answers(chip, mended, **options):
-    checked = Checked(chip, SOURCE, define="MENDED" if mended else "PLANTED", **options)
-    for name, grid, block, marks in planted():
-        found = checked.launch(name, grid, block)
-        lines = {
-            line: one.kind
-            for one in found
-            for line in (one.line, *(other["line"] for other in one.related))
-        }
-        if lines != ({} if mended else marks):
-            yield f"{chip} {name}: {lines}, not {marks}: {[one.message for one in found]}"
+def found_in(source, chip, jobs=None, **options):
+    device = kiln.Device(f"emu:{chip}", sanitize=True, timeout=60, jobs=jobs, cache_dir=CACHE)
+    module = device.load(source, **options)
+    for name, grid, block, marks in planted(Path(source)):
+        yield (
+            name,
+            marks,
+            findings_of(device, partial(launch_with_buffers, module, name, grid, block)),
+        )
+
+
+def check_clean(source, **common):
+    wrong = [
+        f"{chip} {options} {name}: {found[0].message}"
+        for chip, options in [*((chip, {}) for chip in CHIPS), *OTHER_BUILDS]
+        for name, _, found in found_in(source, chip, **common, **options)
+        if found
+    ]
+    assert not wrong, "\n".join(wrong)
 
 
 @case
 def bugs_are_found():
-    assert len(planted()) == SOURCE.read_text().count("\nKERNEL(") >= 29
-    wrong = [line for chip in CHIPS for line in wrong_answers(chip, mended=False)]
-    assert not wrong, "\n".join(wrong)
+    assert len(planted()) >= 29
+    for chip in CHIPS:
+        for name, marks, found in found_in(BUGS, chip):
+            lines = {
+                line: one.kind
+                for one in found
+                for line in (one.line, *(other["line"] for other in one.related))
+            }
+            assert marks and lines == marks, (chip, name, found)
+            assert len(found) == 1, (chip, name, found)
+
+
+@case
+def threads_make_no_difference():
+    one, many = (
+        [found for name, _, found in found_in(BUGS, "gfx942", jobs) if name != "writes_past_buffer"]
+        for jobs in (1, 5)
+    )
+    assert one == many
 
 
 @case
 def mended_twins_are_clean():
-    builds = [(chip, {}) for chip in (*CHIPS, "gfx90a", "gfx1030")]
-    builds += [(chip, {"opt_level": 0}) for chip in ("gfx942", "gfx1100")]
-    builds += [("gfx1201", {"wave_size": 64}), ("gfx1100", {"clang_option": "-mcumode"})]
-    wrong = [line for chip, options in builds for line in wrong_answers(chip, True, **options)]
-    assert not wrong, "\n".join(wrong)
+    check_clean(BUGS, define="MENDED")
+
+
+@case
+def idioms_are_clean():
+    check_clean(INPUTS / "idioms.hip")

@@ -1,5 +1,7 @@
 #include "Codegen/Amd/Miscompiles.h"
 
+#include "Codegen/Amd/FenceWaits.h"
+
 #include "llvm/CodeGen/MachineFunctionPass.h"
 #include "llvm/CodeGen/MachineInstrBuilder.h"
 #include "llvm/CodeGen/MachineRegisterInfo.h"
@@ -174,17 +176,27 @@ void GuardedPassManager::add(llvm::Pass *pass) {
   StringRef name = info ? info->getPassArgument() : "";
   if (name == "si-fix-sgpr-copies")
     PassManager::add(new Step(widenSwappedHalves));
-  if (name != "peephole-opt")
-    return addProbed(pass, name);
-
-  auto pins = std::make_shared<std::vector<MachineInstr *>>();
-  PassManager::add(new Step(
-      [pins](MachineFunction &function) { pinMasks(function, *pins); }));
+  Step::Action after;
+  if (name == "peephole-opt") {
+    auto pins = std::make_shared<std::vector<MachineInstr *>>();
+    PassManager::add(new Step(
+        [pins](MachineFunction &function) { pinMasks(function, *pins); }));
+    after = [pins](MachineFunction &) {
+      for (MachineInstr *pin : std::exchange(*pins, {}))
+        pin->eraseFromParent();
+    };
+  } else if (name == "si-insert-waitcnts") {
+    auto waits = std::make_shared<FenceWaits>();
+    PassManager::add(new Step(
+        [waits](MachineFunction &function) { waits->remember(function); }));
+    after = [waits](MachineFunction &function) {
+      if (waits->restore(function))
+        logAvoided(function, "loss of a fence's wait in a loop");
+    };
+  }
   addProbed(pass, name);
-  PassManager::add(new Step([pins](MachineFunction &) {
-    for (MachineInstr *pin : std::exchange(*pins, {}))
-      pin->eraseFromParent();
-  }));
+  if (after)
+    PassManager::add(new Step(after));
 }
 
 } // namespace kiln

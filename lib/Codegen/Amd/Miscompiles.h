@@ -1,4 +1,4 @@
-// LLVM 22's AMD back end has two faults that give grossly wrong code. The
+// LLVM 22's AMD back end has three faults that give wrong code. The
 // passes here step in only where one would strike, so that all other code stays
 // that of clang. docs/compiling.md lists the faults.
 #pragma once

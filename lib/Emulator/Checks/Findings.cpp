@@ -43,6 +43,11 @@ void Findings::add(
 }
 
 void Findings::addTo(LaunchReport &report) {
+  entries.remove_if([&](const auto &entry) {
+    const auto &[kind, site, other] = entry.first;
+    return guesses.contains(other) &&
+           (kind == LaunchFinding::Uninitialized || atomics.contains(site));
+  });
   std::set<Site> racing;
   for (const auto &[kind, site, other] : llvm::make_first_range(entries))
     if (kind == LaunchFinding::Race)

@@ -25,6 +25,10 @@ public:
   /// "wave 1", with its workgroup unless that is `own`.
   std::string nameOf(const Witness &witness, U64 own) const;
 
+  /// Loads that a compare-and-swap of the same place has followed. That tests
+  /// their values, so they may race with `atomics`, or find bytes unwritten.
+  std::set<Site> guesses, atomics;
+
 private:
   CodePlace placeOf(Site site) const;
 

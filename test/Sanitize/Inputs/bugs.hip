@@ -1,7 +1,7 @@
 // Each kernel has one bug, which -DMENDED cures. A comment gives its launch.
 // Others give the kind of its finding, on each line that the finding names.
 
-#include <hip/hip_runtime.h>
+#include "kernel.h"
 
 #ifdef MENDED
 #define EITHER(wrong, right) right
@@ -11,14 +11,6 @@
 #define MISSING(...) EITHER(, __VA_ARGS__)
 #define SYNC MISSING(__syncthreads())
 #define FENCE MISSING(__threadfence())
-
-// `out` and `flags` are zeros, nothing has written `fresh`, and `n` is 10.
-#define KERNEL(name)                                                           \
-  extern "C" __global__ void name(int *out, int *flags, int *fresh, int n)
-#define T int(threadIdx.x)
-#define G int(blockIdx.x)
-#define AGENT __HIP_MEMORY_SCOPE_AGENT
-#define WORKGROUP __HIP_MEMORY_SCOPE_WORKGROUP
 
 KERNEL(reads_from_earlier_wave) { // 1 x 256
   __shared__ int s[256];

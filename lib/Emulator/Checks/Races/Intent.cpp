@@ -137,15 +137,6 @@ static bool polls(const BoundInstruction &load, Code &code) {
   return false;
 }
 
-static bool leadsToCompareAndSwap(const BoundInstruction &load, Code &code) {
-  // Without optimisation, spills lie between the two.
-  constexpr size_t reach = 128;
-  return llvm::any_of(instructionsFrom(code, load.end, reach),
-                      [](const BoundInstruction *next) {
-                        return comparesAndSwaps(next->decoded);
-                      });
-}
-
 Intent intentOf(const BoundInstruction &instruction, bool isShared, Code &code,
                 const isa::MemoryRules &rules) {
   const Instruction &decoded = instruction.decoded;
@@ -157,7 +148,8 @@ Intent intentOf(const BoundInstruction &instruction, bool isShared, Code &code,
     return {Intent::Update, false,
             hidesStores &&
                 (comparesAndSwaps(decoded) || swaps(decoded) ||
-                 (decoded.first(Use::Write) && polls(instruction, code)))};
+                 (decoded.first(Use::Write) && polls(instruction, code))),
+            comparesAndSwaps(decoded)};
 
   Scope scope = scopeOf(decoded);
   // Volatile LDS is how waves that run in step share data, so it can race.
@@ -168,8 +160,7 @@ Intent intentOf(const BoundInstruction &instruction, bool isShared, Code &code,
             scope == Scope::Workgroup, isLoad && hidesStores};
   if (isLoad && polls(instruction, code))
     return {Intent::AtomicLoad, true, true};
-  return {isLoad && leadsToCompareAndSwap(instruction, code) ? Intent::Guess
-                                                             : Intent::Plain};
+  return {};
 }
 
 } // namespace kiln::emulator

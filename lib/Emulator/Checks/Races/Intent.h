@@ -10,8 +10,6 @@ namespace kiln::emulator {
 struct Intent {
   enum Role : uint8_t {
     Plain,
-    /// The load that starts a loop of compare-and-swap.
-    Guess,
     /// A load or a store that is atomic or volatile.
     AtomicLoad,
     AtomicStore,
@@ -25,6 +23,7 @@ struct Intent {
   /// It waits for an atomic store that looks like any other, which is so in LDS
   /// and on most chips.
   bool takesPlainStores = false;
+  bool isCompareAndSwap = false;
 };
 
 /// Of a memory instruction, for the lanes that go to LDS or to global memory.

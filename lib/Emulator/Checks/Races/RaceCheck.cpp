@@ -169,6 +169,11 @@ void RaceCheck::Examination::write(Cell &cell) {
   for (U32 other : {latest, earlier, cell.reads[0], cell.reads[1]})
     if (races(other))
       report(other);
+  for (U32 read : cell.reads)
+    if (const Event &event = history[read];
+        read && own.intent.isCompareAndSwap && event.group == own.group &&
+        event.wave == own.wave)
+      check.findings.guesses.insert(event.site);
   // An update passes on what the earlier writes have released.
   if (isUpdate && last.handsOver && latest != number && areBothAtomic(last)) {
     Event event = own;
@@ -199,8 +204,8 @@ std::string RaceCheck::Examination::explain(const Event &other,
     return "no wait for the load into LDS lies between the two";
   return other.barriersPassed == own.barriersPassed
              ? "no barrier lies between the two"
-             : "the first of them is not waited for before the barrier's "
-               "signal";
+             : "the first of them is not waited for before the barrier "
+               "(LLVM up to 23 can drop that wait in a loop)";
 }
 
 /// A finding is at the write, and of two writes at the later in the code,
@@ -212,6 +217,8 @@ void RaceCheck::Examination::report(U32 otherNumber, Cause cause) {
   };
   bool isAtOwn = weight(own) >= weight(other);
   const Event &first = isAtOwn ? own : other, &second = isAtOwn ? other : own;
+  if (first.intent.role != Intent::Plain)
+    check.findings.atomics.insert(first.site);
   check.findings.add(
       LaunchFinding::Race, first.witness(), second.site,
       [&](const std::string &name) {
