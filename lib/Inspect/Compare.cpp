@@ -70,7 +70,8 @@ static llvm::Error readSide(const Context &context, const Input &input,
         return !filter.matches(kernel.name);
       });
     side.fingerprints.resize(side.modules.size());
-    return selectSaved(context, filter, side);
+    return side.modules.empty() ? llvm::Error::success()
+                                : selectSaved(context, filter, side);
   }
   KILN_ASSIGN(side.listing,
               openOrAssemble(context, {input.name, bytes}, result));
@@ -238,12 +239,17 @@ llvm::Error compare(const Context &context, Result &result) {
   for (auto [input, side] : llvm::zip(inputs, sides))
     KILN_TRY(
         inFile(input.name, readSide(context, input, filter, side, result)));
+  // A profile from `exec` or from the JIT has only counts.
+  bool hasOnlyCounts = before.profile && after.profile &&
+                       (before.modules.empty() || after.modules.empty());
   for (Side &side : sides) {
+    if (hasOnlyCounts)
+      side.modules.clear();
     listFunctions(side, filter, !before.isSaved && !after.isSaved);
     KILN_TRY(checkLaunch(context.options, side));
   }
   std::vector<Pair> pairs = findPairs(before, after);
-  if (pairs.empty() && !filter.matchesAll())
+  if (pairs.empty() && !filter.matchesAll() && !hasOnlyCounts)
     return filter.noMatch("");
 
   Comparison &comparison = result.report.comparison.emplace();

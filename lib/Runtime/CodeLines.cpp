@@ -45,6 +45,12 @@ size_t usersFrame(llvm::ArrayRef<SourceLine> frames) {
   return 0;
 }
 
+SourceLine bestLine(const CodePlace &place) {
+  if (place.assembly.line || place.lines.empty())
+    return place.assembly;
+  return place.lines[usersFrame(place.lines)];
+}
+
 llvm::Expected<std::vector<std::vector<SourceLine>>>
 readLineTables(const Context &context, const Blob &binary,
                std::vector<uint64_t> addresses) {
@@ -149,6 +155,18 @@ std::string CodeLines::locate(emulator::LaunchFinding &finding,
     places.push_back(&*finding.caller);
   llvm::append_range(places, llvm::make_pointer_range(finding.related));
   return locate(places, cancelled);
+}
+
+SourceLine CodeLines::lineBefore(uint64_t address,
+                                 const std::atomic<bool> &cancelled) {
+  std::array<CodePlace, 16> before;
+  for (CodePlace &place : before)
+    place.address = address -= 4;
+  locate(llvm::to_vector(llvm::make_pointer_range(before)), cancelled);
+  for (const CodePlace &place : before)
+    if (!place.lines.empty())
+      return place.lines[usersFrame(place.lines)];
+  return {};
 }
 
 } // namespace kiln

@@ -23,6 +23,9 @@ public:
   std::string locate(emulator::LaunchFinding &finding,
                      const std::atomic<bool> &cancelled);
 
+  /// For an instruction that has no line: that of the code just before it.
+  SourceLine lineBefore(uint64_t address, const std::atomic<bool> &cancelled);
+
   /// After `locate`: of `lined`.
   uint64_t hash() const { return linedHash; }
 
@@ -54,5 +57,8 @@ readLineTables(const Context &context, const Blob &binary,
 
 /// The innermost frame that the user wrote, or else the innermost.
 size_t usersFrame(llvm::ArrayRef<SourceLine> frames);
+/// In the assembly that the user gave, or else in that frame. Line 0 if it is
+/// not known.
+SourceLine bestLine(const emulator::CodePlace &place);
 
 } // namespace kiln

@@ -1,5 +1,6 @@
 #include "Runtime/EmulatedImage.h"
 
+#include "Runtime/Checks/Hazards.h"
 #include "Runtime/Checks/SharedArrays.h"
 #include "Runtime/Checks/Verifier.h"
 #include "Runtime/Module.h"
@@ -110,19 +111,26 @@ void EmulatedImage::destruct() {
     printForKernel(emulator::Stream::Errors, error.headline() + "\n");
 }
 
-void EmulatedImage::addSharedArrays(const Kernel &kernel,
-                                    emulator::Launch &launch,
-                                    std::vector<DescribedFault> &found) {
-  auto [known, isNew] = sharedArrays.try_emplace(kernel.name());
-  if (isNew)
-    if (llvm::Error error =
-            findSharedArrays(kernel, binary, *gpu.session, *launch.cancelled)
-                .moveInto(known->second))
-      found.push_back(
+const EmulatedImage::Survey &
+EmulatedImage::surveyOf(const Kernel &kernel, const emulator::Launch &launch,
+                        CodeLines &located) {
+  auto [known, isNew] = surveys.try_emplace(kernel.name());
+  Survey &survey = known->second;
+  if (!isNew)
+    return survey;
+  auto note = [&](const char *what, llvm::Error error) {
+    if (error)
+      survey.found.push_back(
           describeKernel(Finding::Unchecked, launch, gpu.target,
-                         "the bounds of its arrays in LDS are not checked: " +
-                             llvm::toString(std::move(error))));
-  launch.sharedArrays = known->second;
+                         text("{0} are not checked: {1}", what,
+                              llvm::toString(std::move(error)))));
+  };
+  note("its hazards", findHazards(launch, binary, located, *gpu.session)
+                          .moveInto(survey.found));
+  note("the bounds of its arrays in LDS",
+       findSharedArrays(kernel, binary, *gpu.session, *launch.cancelled)
+           .moveInto(survey.arrays));
+  return survey;
 }
 
 llvm::Error EmulatedImage::launch(const Kernel &kernel,
@@ -139,8 +147,11 @@ llvm::Error EmulatedImage::launch(const Kernel &kernel,
       lines ? *lines
             : lines.emplace(binary, kernel.module->recipeOf(kernel.image),
                             *gpu.session);
-  if (launch.sanitizes)
-    addSharedArrays(kernel, launch, found);
+  if (launch.sanitizes) {
+    const Survey &survey = surveyOf(kernel, launch, located);
+    launch.sharedArrays = survey.arrays;
+    found = survey.found;
+  }
   emulator::LaunchReport report =
       verifier ? verifier->launch(kernel, launch, located, found)
                : executable->launch(launch);

@@ -22,6 +22,12 @@ public:
                      const std::atomic<bool> &cancelled) override;
 
 private:
+  /// What `--sanitize` learns of a kernel before its first launch.
+  struct Survey {
+    std::vector<emulator::SharedArray> arrays;
+    std::vector<DescribedFault> found;
+  };
+
   emulator::Launch settingsFor(const std::string &kernel,
                                const LaunchShape &shape,
                                const std::atomic<bool> &cancelled) const;
@@ -30,8 +36,8 @@ private:
   /// Does nothing unless the launch has failed.
   llvm::Error failureOf(emulator::LaunchReport &report,
                         const emulator::Launch &launch, CodeLines &located);
-  void addSharedArrays(const Kernel &kernel, emulator::Launch &launch,
-                       std::vector<DescribedFault> &found);
+  const Survey &surveyOf(const Kernel &kernel, const emulator::Launch &launch,
+                         CodeLines &located);
 
   EmulatedGpu &gpu;
   std::unique_ptr<emulator::Executable> executable;
@@ -41,7 +47,7 @@ private:
   /// Null unless launches are verified.
   std::unique_ptr<Verifier> verifier;
   /// By kernel.
-  std::map<std::string, std::vector<emulator::SharedArray>> sharedArrays;
+  std::map<std::string, Survey> surveys;
   std::vector<Address> variables;
   bool isConstructed = false;
 };

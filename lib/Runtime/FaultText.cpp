@@ -14,13 +14,6 @@ namespace kiln {
 using emulator::CodePlace;
 using emulator::LaunchFinding;
 
-/// Line 0 if it is not known.
-static SourceLine bestLine(const CodePlace &place) {
-  if (place.assembly.line || place.lines.empty())
-    return place.assembly;
-  return place.lines[usersFrame(place.lines)];
-}
-
 /// Takes "FILE:LINE: " off the message of a failed assertion.
 static std::optional<SourceLine> takeAssertionsLine(LaunchFinding &fault) {
   llvm::SmallVector<StringRef> parts;
@@ -208,6 +201,11 @@ DescribedFault describeFault(LaunchFinding fault,
     finding.opening = opening;
     finding.closing = closing;
   }
+  if (line.line == 0 && advice.empty())
+    if (SourceLine near =
+            lines.lineBefore(fault.place.address, *launch.cancelled);
+        near.line)
+      notes.add(near, "it has no line of its own, but follows code from here");
   if (line.line == 0 && !advice.empty())
     notes.add({}, advice);
   DescribedFault described{{.message = printable(fault.message) + notes.all,

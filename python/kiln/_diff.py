@@ -40,10 +40,10 @@ class Diff:
         """Of two profiles: each kernel's `name`, and its `old` and `new` counts."""
 
     def __bool__(self) -> bool:
-        return bool(self.changes)
+        return bool(self.changes) or any(one["old"] != one["new"] for one in self.profiles)
 
     def __repr__(self) -> str:
-        return _table.as_text(self._rows(), self._footer()) if self else self._footer()
+        return _table.as_text(self._rows(), self._footer()) if self.changes else self._footer()
 
     def _repr_html_(self) -> str:
         return _table.as_html(self._rows(), self._footer())
@@ -57,4 +57,7 @@ class Diff:
 
     def _footer(self) -> str:
         caveat = "" if self.compares_code else "; only figures were compared"
+        if self.profiles:
+            differing = sum(one["old"] != one["new"] for one in self.profiles)
+            caveat += f"; the counts of {differing} differ"
         return f"{len(self.changes)} changed, {self.unchanged} unchanged{caveat}"

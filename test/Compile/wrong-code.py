@@ -310,3 +310,34 @@ def a_byte_swap_keeps_all_64_bits():
     assert is_clangs("k.ll", "gfx1100", "-O3") and is_clangs("k.ll", "gfx1030", "-O0")
     write("k.ll", ir.replace("call i64 @llvm.bswap.i64(i64 %x)", "add i64 %x, 1"))
     assert is_clangs("k.ll", "gfx1100", "-O0")
+
+
+@case
+def a_barrier_at_the_top_of_a_loop_keeps_its_wait():
+    source = """kernel void k(global int *out, int n) {
+      local int a[128], b[128];
+      local int *from = a, *to = b;
+      int t = __builtin_amdgcn_workitem_id_x();
+      a[t] = b[t] = t;
+      for (int round = 0; round < n; ++round) {
+        __builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup");
+        __builtin_amdgcn_s_barrier();
+        __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "workgroup");
+        to[t] = from[127 - t] + 1;
+        local int *next = to;
+        to = from, from = next;
+      }
+      out[t] = from[t];
+    }"""
+    for chip in ("gfx90a", "gfx942", "gfx1100"):
+        run("kiln", "compile", write("k.cl", source), "-t", chip, "--emit=linked", "-o", "k.ll")
+        launch = ("kiln", "run", "--sanitize", "--grid=1", "--block=128", f"--device=emu:{chip}")
+        arguments = ("k.ll", "k", "i32[128]", "i32:5")
+        run(*launch, *arguments)
+        assert "k: avoided LLVM 22's loss of a fence's wait" in compiled("k.ll")["log"]
+        said = run(*launch, *arguments, "--mllvm=-kiln-avoid-miscompiles=false", status=3).stderr
+        assert "is not waited for before the barrier" in said
+        # Where the wait has not been lost, nothing is added.
+        sound = source.replace("round < n", "round < 2")
+        run("kiln", "compile", write("k.cl", sound), "-t", chip, "--emit=linked", "-o", "k.ll")
+        assert "avoided" not in compiled("k.ll")["log"]

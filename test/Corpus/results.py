@@ -69,3 +69,4 @@ def rocprim_program():
     for llvm in ([], ["--llvm", CLANG_23]):
         run(*build, *old, *llvm, "-o", "program")
         assert run("kiln", "exec", "--", "./program").stdout == "PASSED\n"
+        assert "nothing found" in run("kiln", "exec", "--sanitize", "--", "./program").stderr

@@ -38,6 +38,9 @@ def the_output_that_is_shown_is_real():
     page = SOURCE / "docs/checking.md"
     printed = run("bash", "-ec", "exec 2>&1\n" + blocks(page, "sh")[0]).stdout
     assert blocks(page, "text")[0] in printed
+    for page in (SOURCE / "docs/tuning.md", SOURCE / "docs/sanitizing.md"):
+        printed = run("bash", "-ec", "exec 2>&1\n" + "".join(blocks(page, "sh"))).stdout
+        assert all(block in printed for block in blocks(page, "text")), printed
 
 
 @case

@@ -21,8 +21,8 @@ run(
 )
 
 
-def relay(chip, threads, how, status=0):
-    options = (f"--device=emu:{chip}", f"-j{threads}", "--timeout=60")
+def relay(chip, threads, how, status=0, more=()):
+    options = (f"--device=emu:{chip}", f"-j{threads}", "--timeout=60", *more)
     return run("kiln", "exec", *options, PROGRAM, 12, how, status=status).stderr
 
 
@@ -31,6 +31,13 @@ def all_workgroups_meet_on_any_number_of_threads():
     for chip in CHIPS:
         for threads in (1, 3):
             assert not relay(chip, threads, "together")
+
+
+@case
+def the_barrier_orders_the_workgroups():
+    for chip in CHIPS:
+        said = relay(chip, 2, "together", more=("--sanitize", "--verify", "--reference", PROGRAM))
+        assert "nothing found" in said and "1 gave the same answer" in said, said
 
 
 @case

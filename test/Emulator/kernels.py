@@ -16,6 +16,12 @@ def main_chips():
 
 
 @case
+def nothing_is_found_in_them():
+    builds = [(chip, "-O3") for chip in CHIPS] + [("gfx942", "-O0"), ("gfx1201", "-O0")]
+    REFERENCE.check(SOURCE, builds, sanitize=True)
+
+
+@case
 def other_chips_and_conventions():
     preload = ("-mllvm", "-amdgpu-kernarg-preload-count=2")
     builds = [

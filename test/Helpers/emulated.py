@@ -163,11 +163,13 @@ class Reference:
                 slot, item = divmod(at, self.GROUPS * self.BLOCK)
                 yield f"{name}: slot {slot}, item {item}: {output[at]:#x}, not {expected[at]:#x}"
 
-    def check(self, source, builds):
+    def check(self, source, builds, **options):
         """Each of `builds` is a chip, then flags."""
         found = [
             f"{chip} {' '.join(flags)}: {difference}"
             for chip, *flags in builds
-            for difference in self.differences(Device(chip).load(build(source, chip, *flags)))
+            for difference in self.differences(
+                Device(chip, **options).load(build(source, chip, *flags))
+            )
         ]
         assert not found, "\n".join(found)

@@ -3,7 +3,7 @@
 
 import kiln
 from emulated import assembly, words
-from kilntest import case
+from kilntest import case, edit, report, run, write
 from sanitizing import findings_of
 
 
@@ -49,7 +49,8 @@ def a_split_barrier_releases_at_its_signal_and_acquires_at_its_wait():
 
 @case
 def a_load_into_lds_is_over_only_after_its_wait():
-    start = "v_readfirstlane_b32 s2, v1;s_mov_b32 m0, s2;global_load_lds_dword v1, s[0:1]"
+    start = "s_nop 4;v_readfirstlane_b32 s2, v1;s_mov_b32 m0, s2;s_nop 0"
+    start += ";global_load_lds_dword v1, s[0:1]"
     wait, own, other = "s_waitcnt vmcnt(0)", "ds_read_b32 v3, v1", "ds_read_b32 v3, v2"
     for chip in ("gfx942", "gfx950"):
         assert not races(chip, f"{start};{wait};{own}")
@@ -64,3 +65,21 @@ def neighbouring_bytes_are_apart():
     assert not races("gfx942", halves.format(16))
     assert races("gfx942", halves.format(32))
     assert races("gfx942", "v_mov_b32 v3, 1;ds_write_b8 v3, v0")
+
+
+@case
+def a_deleted_nop_is_found_as_by_check():
+    product = "call <4 x float> @llvm.amdgcn.mfma.f32.4x4x1f32(float 1.0, float 2.0, <4 x float> %c"
+    body = f"%c = load <4 x float>, ptr %p\n%d = {product}, i32 0, i32 0, i32 0)"
+    body += "\nstore <4 x float> %d, ptr %p"
+    write("k.ll", f"define amdgpu_kernel void @k(ptr %p) {{\n{body}\nret void\n}}")
+    launch = ("k", "f32[4]", "--grid=1", "--block=64", "--sanitize")
+    for chip in ("gfx942", "gfx950"):
+        run("kiln", "compile", "k.ll", "-t", chip, "-o", "k.s")
+        assert not report("run", "k.s", *launch)["findings"]
+        edit("k.s", "s_nop", "; s_nop")
+        made = report("run", "k.s", *launch, status=3)
+        assert made["findings"] == report("check", "k.s", status=3)["findings"]
+        assert {one["severity"] for one in made["diagnostics"]} == {"error", "note"}
+        run("kiln", "compile", "k.s", "-o", "k.hsaco")
+        assert report("run", "k.hsaco", *launch, status=3)["findings"][0]["kind"] == "hazard"

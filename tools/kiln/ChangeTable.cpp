@@ -87,6 +87,10 @@ static void printInstructions(llvm::raw_ostream &stream, const Change &change) {
 }
 
 void printChanges(llvm::raw_ostream &stream, const Comparison &comparison) {
+  if (comparison.profiles && comparison.changes.empty()) {
+    stream << describeChanges(*comparison.profiles);
+    return;
+  }
   std::vector<const Change *> changes;
   std::map<StringRef, size_t> counts;
   KernelNames names;

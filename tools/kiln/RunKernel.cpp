@@ -289,6 +289,17 @@ void KernelRun::addChecks(CheckLog &log, const std::optional<Finding> &fault) {
   std::vector<Diagnostic> &diagnostics = result.report.diagnostics;
   if (result.status != Status::Success)
     checked.diagnostics.resize(checked.findings.size());
+  // Loading assembly has warned of the hazards that are errors now.
+  std::erase_if(result.report.findings, [&](const Finding &earlier) {
+    bool isRepeated =
+        earlier.kind == Finding::Hazard &&
+        llvm::any_of(checked.findings, [&](const Finding &one) {
+          return one.kind == earlier.kind && one.kernel == earlier.kernel;
+        });
+    if (isRepeated)
+      std::erase(diagnostics, diagnose(earlier, "", Severity::Warning));
+    return isRepeated;
+  });
   diagnostics.insert(
       std::ranges::find(diagnostics, Severity::Error, &Diagnostic::severity),
       checked.diagnostics.begin(), checked.diagnostics.end());

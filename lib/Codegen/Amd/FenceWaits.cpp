@@ -93,6 +93,18 @@ FenceWaits::startedBy(const MachineInstr &instruction) const {
   return pending;
 }
 
+/// A soft wait would be printed as an empty line.
+static void harden(MachineInstr &wait) {
+  const llvm::TargetInstrInfo &table =
+      *wait.getMF()->getSubtarget().getInstrInfo();
+  StringRef name = table.getName(wait.getOpcode());
+  name.consume_back("_soft");
+  for (unsigned opcode = 0; opcode < table.getNumOpcodes(); ++opcode)
+    if (table.getName(opcode) == name)
+      return wait.setDesc(table.get(opcode));
+  llvm::report_fatal_error("there is no wait named " + name);
+}
+
 FenceWaits::Pending FenceWaits::follow(MachineBasicBlock &block,
                                        Pending pending, bool restores) {
   auto passFence = [&](const void *key,
@@ -104,6 +116,7 @@ FenceWaits::Pending FenceWaits::follow(MachineBasicBlock &block,
       Pending cleared = zeroedBy(*chip, nameOf(*wait, block), *wait);
       if (restores && pending & cleared) {
         block.insert(place, wait);
+        harden(*wait);
         hasRestored = true;
       }
       pending &= ~cleared;

@@ -75,7 +75,7 @@ static llvm::Expected<std::string> writeCode(const Context &context,
          {std::pair(code->isMachineIr ? ".mir" : ".ll", Blob(code->text)),
           {".s", findProduct(attempt->built.products, Stage::Asm)->bytes}}) {
       std::string path = joinPath(folder, llvm::Twine(name) + extension);
-      KILN_TRY(context.files.claim(path, WrittenAs::Output));
+      KILN_TRY(context.files.claim(path, WrittenAs::Report));
       KILN_TRY(files.add(path, bytes));
     }
   KILN_TRY(files.commit());

@@ -39,7 +39,7 @@ CheckSettings::read(const Options &options, const Environment &environment) {
 llvm::Error CheckSettings::claimFiles(const FileLedger &files) const {
   files.noteRead(reference, ReadAs::Input);
   if (!page.empty())
-    KILN_TRY(files.claim(page, WrittenAs::Output));
+    KILN_TRY(files.claim(page, WrittenAs::Report));
   return report.empty() ? llvm::Error::success()
                         : files.claim(report, WrittenAs::Report);
 }
