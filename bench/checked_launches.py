@@ -1,9 +1,9 @@
 """What --sanitize and --profile cost."""
 
 import json
-import os
 import random
 import struct
+import subprocess
 import sys
 from array import array
 from collections.abc import Callable
@@ -14,7 +14,8 @@ from emulation import BLOCK, COUNT, SIDE, TILED, upload
 from harness import ROOT, Action, race, show_figure
 
 Workload = Callable[[kiln.Device], Action]
-# The memory of a process that squares so many numbers, in a buffer ten times as large.
+# Prints the peak memory of squaring so many numbers, in a buffer ten times as large. What wait4
+# reports would be no less than the parent's own peak.
 SQUARING = f"""
 import sys, kiln
 count, device = int(sys.argv[1]), kiln.Device(sanitize=sys.argv[2])
@@ -22,6 +23,7 @@ data = device.allocate(40 * count)
 data.write(bytes(4 * count))
 square = device.load(open({str(ROOT / "examples/square.ll")!r}).read())["square"]
 square[count // 256, 256](device.allocate(40 * count), data)
+print(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
 """
 
 
@@ -83,10 +85,7 @@ def compare(workload: Workload, chip: str) -> None:
 def shadow_bytes(count: int) -> int:
     def peak(sanitize: str) -> int:
         words = [sys.executable, "-c", SQUARING, str(count), sanitize]
-        _, status, usage = os.wait4(os.posix_spawn(words[0], words, os.environ), 0)
-        if status:
-            raise RuntimeError(f"squaring {count} numbers failed")
-        return usage.ru_maxrss * 1024
+        return 1024 * int(subprocess.check_output(words))
 
     # The first run also compiles.
     peak("0")

@@ -61,7 +61,8 @@ static void advance(Wave &wave, Code &code) {
 }
 
 template <bool IsObserved>
-static void takeTurn(Wave &wave, Code &code, const Observers &observers) {
+[[gnu::noinline]] static void takeTurn(Wave &wave, Code &code,
+                                       const Observers &observers) {
   for (unsigned jumps = 0;
        wave.state == Wave::Running && jumps < jumpsPerTurn;) {
     const BoundInstruction &instruction = *wave.instruction;

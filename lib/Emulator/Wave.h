@@ -129,6 +129,8 @@ struct Wave {
   U32 mode = 0;
   const BoundInstruction *instruction = nullptr;
   U64 jumpTarget = 0;
+  /// Null unless there are any.
+  const Observers *observers = nullptr;
   std::array<U32, sgpr::count> scalars = {};
   std::span<Row> vectors;
   PendingLoads pending;
@@ -138,8 +140,6 @@ struct Wave {
   U32 bit = 1;
   /// The compute unit that holds its workgroup.
   U32 unit = 0;
-  /// Null unless there are any.
-  const Observers *observers = nullptr;
   /// Answers what the kernel asks of the host.
   HostServices *host = nullptr;
   /// At a grid's barrier, it waits for this count to leave that value.

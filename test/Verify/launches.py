@@ -179,11 +179,13 @@ def bisecting_names_the_pass_of_a_miscompile():
 
 @case
 def bisecting_names_the_pass_that_relies_on_defined_behaviour():
-    source("k.cl", "int n = b[1] * 0x7fffff80; a[t] = n + 200 > n ? 1 : 2;")
-    (found,) = verified("k.cl", "--bisect", status=3)["findings"]
+    write("k.cl", "kernel void k(global int *p) { p[0] = p[1] + 200 > p[1]; }")
+    launch = ("run", "k.cl", "k", "i32[]=7,2147483647", "--grid=1", "--block=1")
+    (found,) = report(*launch, "--verify", "--bisect", status=3)["findings"]
     before, after = (Path(f"kiln-bisect/k/{side}.ll").read_text() for side in ("before", "after"))
     assert "icmp sgt" in before and "icmp sgt" not in after, json.dumps(found)
     run("kiln", "compile", "kiln-bisect/k/before.ll", "-o", "k.hsaco")
+    source("k.cl", "a[t] = 2;")
     source("other.cl", "a[t] = 3;")
     assert "without any pass" in said(
         verified("k.cl", "--bisect", "--reference=other.cl", status=3)

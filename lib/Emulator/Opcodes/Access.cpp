@@ -224,16 +224,26 @@ moveOut(const Access &access, const Layout &layout, const Operand &from) {
   access.writeRows(&halves);
 }
 
-void load(const Access &access, const Layout &layout, const Operand &to) {
+/// Out of line, so that a plain load pays one test for the checks.
+[[gnu::noinline]] static void
+showLoad(const Access &access, const Layout &layout, const Operand &to) {
   Operand filled = to;
   filled.count = layout.registers();
-  perform(access, access.wave.exec(), filled,
-          [&](const Access &own) { moveIn(own, layout, to); });
+  showToObservers(access, access.wave.exec(), filled,
+                  [&](const Access &own) { moveIn(own, layout, to); });
+}
+
+void load(const Access &access, const Layout &layout, const Operand &to) {
+  if (access.wave.observers) [[unlikely]]
+    showLoad(access, layout, to);
+  moveIn(access, layout, to);
 }
 
 void store(const Access &access, const Layout &layout, const Operand &from) {
-  perform(access, access.wave.exec(), from,
-          [&](const Access &own) { moveOut(own, layout, from); });
+  if (access.wave.observers) [[unlikely]]
+    showToObservers(access, access.wave.exec(), from,
+                    [&](const Access &own) { moveOut(own, layout, from); });
+  moveOut(access, layout, from);
 }
 
 void ignoreCachePolicy(Binder &binder) {

@@ -79,12 +79,12 @@ private:
 /// Moves data between an access's memory and its wave's registers. A check may
 /// run it on an access and a wave of its own.
 using Move = llvm::function_ref<void(const Access &)>;
-/// An atomic has no `move`.
+/// Comes before every access of an observed wave. `registers` are those that
+/// `move` reads for a store, and else writes. There are none between memory and
+/// LDS, and an atomic has no `move`.
 void showToObservers(const Access &access, U64 lanes, const Operand &registers,
                      Move move);
 
-/// All loads and stores go through here. `registers` are those that `move`
-/// reads for a store, and else writes. There are none between memory and LDS.
 template <typename Function>
 [[gnu::always_inline]] inline void perform(const Access &access, U64 lanes,
                                            const Operand &registers,
