@@ -137,7 +137,8 @@ UnwrittenCheck::Origin UnwrittenCheck::originAt(const Step &step,
   std::optional<size_t> first;
   for (unsigned index = 0; index < transfer.size; ++index) {
     size_t place = view.placeOf(transfer.offsets[lane], index);
-    if ((staged.lanes[lane][index] = ~view.masks[place]) && !first)
+    staged.lanes[lane][index] = ~view.masks[place];
+    if (staged.lanes[lane][index] && !first)
       first = place;
   }
   if (!first)
