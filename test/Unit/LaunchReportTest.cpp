@@ -36,9 +36,9 @@ TEST(LaunchReport, CountsOnlyWhenAsked) {
   Counts sum;
   for (const CountedInstruction &one : report.profile)
     sum += one.counts;
-  // Each wave runs s_endpgm too, but only the move works on lanes.
+  // Each wave runs s_endpgm too, which has no lanes.
   EXPECT_EQ(sum.allInstructions(), 3U * 3);
-  EXPECT_EQ(sum.activeLanes, 3U * 40);
+  EXPECT_EQ(sum.activeLanes, 3U * 2 * 40);
 }
 
 TEST(LaunchReport, TellsFaultsApart) {

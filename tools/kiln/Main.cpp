@@ -66,14 +66,14 @@ static llvm::Error explainExtra(const CommandInfo &command,
     if (info.traits & command.trait)
       flags.push_back("--" + info.key.str());
   std::string suggestion = nearest(word, flags);
-  if (suggestion.empty() && command.trait == ForExec)
-    return wrongUsage("unknown option '{0}' for 'kiln exec'; put -- before "
-                      "the program, if the option is the program's",
-                      printable(word));
+  std::string advice = suggestion.empty()
+                           ? "--help lists the options"
+                           : "did you mean '" + suggestion + "'?";
+  if (command.trait == ForExec)
+    advice = "put -- before the program, if the option is the program's" +
+             (suggestion.empty() ? "" : ", or " + advice);
   return wrongUsage("unknown option '{0}' for 'kiln {1}'; {2}", printable(word),
-                    command.name,
-                    suggestion.empty() ? "--help lists the options"
-                                       : "did you mean '" + suggestion + "'?");
+                    command.name, advice);
 }
 
 /// Nothing if help was asked for, and printed.
