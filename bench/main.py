@@ -13,6 +13,7 @@ from pathlib import Path
 import chart
 from binaries import binaries
 from bindings import python
+from builds import builds
 from caching import batch, cache
 from checked_launches import checks
 from checking import check
@@ -25,7 +26,7 @@ from rebuilds import rebuilds
 from scaling import scale
 from sources import hip
 
-REAL = (triton, rebuilds, corpus)
+REAL = (triton, rebuilds, builds, corpus)
 COMPILING = (amd, server, nvidia, warm, fast, blowups, cache, hip, memory, batch, scale)
 GROUPS = {
     group.__name__: group

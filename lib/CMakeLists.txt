@@ -29,6 +29,7 @@ kiln_library(Check kilnPatch)
 kiln_library(Explain kilnCheck)
 kiln_library(Session kilnExplain)
 kiln_library(Runtime kilnSession)
+kiln_library(Launcher kilnSession)
 kiln_library(Codegen kilnAnalysis kilnIrText kilnWatch LLVMCompiler)
 kiln_library(UsersLlvm kilnCodegen)
 kiln_library(MLIR kilnJob LLVMCompiler)
@@ -48,7 +49,7 @@ set(KILN_COMMON_HEADERS ${headers} PARENT_SCOPE)
 target_precompile_headers(kilnSupport PRIVATE ${headers})
 foreach(folder Target IrText Job Binary Cache Workers JobRunner UserFiles
     FrontEnd Compile Inspect Patch Session Runtime Isa Rewrite Analysis Check
-    Explain)
+    Explain Launcher)
   target_precompile_headers(kiln${folder} REUSE_FROM kilnSupport)
 endforeach()
 target_precompile_headers(kilnCodegen PRIVATE <llvm/IR/Module.h>

@@ -37,6 +37,7 @@ MAY_INCLUDE = {
     "Explain": ["Check"],
     "Session": ["Explain"],
     "Runtime": ["Session"],
+    "Launcher": ["Session"],
     "CAPI": ["Runtime"],
 }
 

@@ -50,11 +50,14 @@ llvm::Error checkDefined(const Compilation &compilation) {
   }
   if (names.empty())
     return llvm::Error::success();
+  bool isLoneHipSource = compilation.options.flag(Option::Internalize) &&
+                         !compilation.options.flag(Option::Rdc);
   return fail(
       {.message = text("undefined symbol{0} {1}; define {2}, or use "
-                       "--link or --allow-undefined",
+                       "{3}--link or --allow-undefined",
                        names.size() == 1 ? "" : "s", listWith("and", names),
-                       names.size() == 1 ? "it" : "them"),
+                       names.size() == 1 ? "it" : "them",
+                       isLoneHipSource ? "--rdc, " : ""),
        .anchors = std::move(anchors)});
 }
 

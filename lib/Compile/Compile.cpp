@@ -16,6 +16,10 @@ namespace kiln {
 static llvm::Error checkOptions(const Options &options) {
   if (options.flag(Option::SkipOpt) && options.has(Option::Passes))
     return wrongUsage("--skip-opt and --passes exclude each other");
+  if (options.flag(Option::Rdc) && options.has(Option::Llvm))
+    return wrongUsage(
+        "--rdc links with kiln's own LLVM, so it does not go with --llvm; "
+        "'kiln cc CLANG -fgpu-rdc' uses that clang's");
   if (options.has(Option::RemoteCache))
     return RedisAddress::parse(options.text(Option::RemoteCache)).takeError();
   return llvm::Error::success();
@@ -37,10 +41,13 @@ static llvm::Error checkReachable(const Unit &unit, const EmitKind &kind,
   return llvm::Error::success();
 }
 
-static llvm::Expected<Goal> chooseGoal(const Options &options,
+static llvm::Expected<Goal> chooseGoal(const Context &context,
                                        const EmitKind &kind,
                                        llvm::ArrayRef<Unit> units) {
+  const Options &options = context.options;
   Goal goal{kind.stage.value_or(Stage::Binary)};
+  goal.severalModules = goal.severalTargets =
+      context.request.scope == Scope::BuildStep;
   goal.bitcode = goal.stage < Stage::Asm &&
                  (kind.package ||
                   options.text(Option::Output).ends_with_insensitive(".bc"));
@@ -70,10 +77,10 @@ static void reportUnusedReplacements(const Context &context,
   const Request &request = context.request;
   // A batch checks what its lines share once, at its end.
   if (result.status == Status::Success &&
-      (request.scope != Scope::BatchLine ||
+      (request.scope < Scope::BatchLine ||
        request.options.has(Option::Replace)))
     replacements.reportUnused(result.settledReplacements, modules,
-                              request.scope == Scope::Whole, result);
+                              request.scope, result);
 }
 
 /// The last stage's product is the output, and the others are kept beside it.
@@ -204,7 +211,7 @@ llvm::Error compile(const Context &context, Result &result) {
   KILN_ASSIGN(Replacements replacements, Replacements::read(context.options));
   EmitKind kind = chooseEmitKind(context.options);
   KILN_ASSIGN(Plan plan, makePlan(context, kind, result));
-  KILN_ASSIGN(Goal goal, chooseGoal(context.options, kind, plan.units));
+  KILN_ASSIGN(Goal goal, chooseGoal(context, kind, plan.units));
 
   std::vector<BuiltUnit> built(plan.units.size());
   auto build = context.request.load ? buildForLoading : buildUnit;

@@ -12,10 +12,13 @@ using llvm::sys::path::parent_path;
 
 namespace kiln {
 
-static std::string pathFor(const Unit &unit,
+static std::string pathFor(const Context &context, const Unit &unit,
                            llvm::ArrayRef<std::string> defines,
                            const std::set<Digest> &files) {
-  std::string authored = unit.source.content.bytes.str().str();
+  std::string authored =
+      context.request.dumpIdentity.value_or(unit.source.content.bytes)
+          .str()
+          .str();
   for (const std::string &define : defines)
     authored += "\n-D" + define;
   for (const Digest &file : files)
@@ -111,7 +114,7 @@ static std::vector<std::string> definesOf(const Unit &unit) {
 static std::vector<std::string> formerPathsOf(const Context &context,
                                               const Unit &unit) {
   if (!isSource(unit.source.content.format))
-    return {pathFor(unit, {}, {})};
+    return {pathFor(context, unit, {}, {})};
   std::string root = vendorRootOf(context, unit);
   std::vector<std::string> folders = unit.options.list(Option::Include);
   StringRef home = parent_path(unit.source.name);
@@ -132,10 +135,10 @@ static std::vector<std::string> formerPathsOf(const Context &context,
       others.push_back(file.digest);
   }
   const std::vector<std::string> &defines = unit.options.list(Option::Define);
-  std::vector<std::string> paths = {pathFor(unit, defines, counted)};
+  std::vector<std::string> paths = {pathFor(context, unit, defines, counted)};
   for (const Digest &header : llvm::reverse(others))
     if (counted.insert(header).second)
-      paths.push_back(pathFor(unit, defines, counted));
+      paths.push_back(pathFor(context, unit, defines, counted));
   return paths;
 }
 
@@ -145,11 +148,11 @@ void nameDump(const Context &context, const Replacements &replacements,
     return;
   std::vector<std::string> defines = definesOf(unit);
   std::set<Digest> files = usersFilesOf(context, unit);
-  std::string unlinked = pathFor(unit, defines, files);
+  std::string unlinked = pathFor(context, unit, defines, files);
   for (const SourceFile &link : unit.links)
     if (!StringRef(realPath(link.name)).contains("/clc/") && link.isPlainFile)
       files.insert(Digest::of(link.content.bytes.str()));
-  unit.dumpPath = pathFor(unit, defines, files);
+  unit.dumpPath = pathFor(context, unit, defines, files);
   if (replacements.hasEdits(unit.dumpPath))
     return;
   // An edit may call into a file that is linked only for its sake.

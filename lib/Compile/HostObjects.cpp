@@ -15,6 +15,10 @@ struct Pairing {
   /// Nothing if it has no device code.
   std::optional<HostInterface> interface;
   std::vector<Built> device;
+  /// With `--rdc`, the first HIP source holds the bundle of all, whose hashes
+  /// these are.
+  std::vector<std::string> sharers;
+  bool borrowsBundle = false;
 };
 
 } // namespace
@@ -95,6 +99,21 @@ static llvm::Error checkKernels(const Pairing &pairing,
   return llvm::Error::success();
 }
 
+/// All HIP sources get all of AMD's code.
+static void shareDeviceCode(std::vector<Pairing> &pairings,
+                            llvm::ArrayRef<Built> device) {
+  Pairing *holder = nullptr;
+  for (Pairing &pairing : pairings) {
+    if (!pairing.interface || pairing.interface->vendor != Vendor::Amd)
+      continue;
+    llvm::copy_if(device, std::back_inserter(pairing.device),
+                  [](const Built &built) { return built.unit.target.amd; });
+    pairing.borrowsBundle = holder != nullptr;
+    holder = holder ? holder : &pairing;
+    holder->sharers.push_back(pairing.interface->sourceHash);
+  }
+}
+
 static llvm::Expected<std::vector<Pairing>> pair(const Contents &contents) {
   std::vector<Pairing> pairings;
   for (const HostCode &host : contents.plan.hosts) {
@@ -103,7 +122,12 @@ static llvm::Expected<std::vector<Pairing>> pair(const Contents &contents) {
       KILN_TRY(inFile(host.source.name, readHostInterface(host.code.bytes.str())
                                             .moveInto(pairing.interface)));
   }
+  bool isRelocatable = contents.context.options.flag(Option::Rdc);
+  if (isRelocatable)
+    shareDeviceCode(pairings, contents.device);
   for (const Built &built : contents.device) {
+    if (isRelocatable && built.unit.target.amd)
+      continue;
     KILN_ASSIGN(Pairing * pairing, findHost(pairings, built));
     if (pairing)
       pairing->device.push_back(built);
@@ -129,12 +153,15 @@ assemble(const Contents &contents, const Clang &clang, const Pairing &pairing) {
                                "-fdebug-compilation-dir=.", "-", "-o", "-"},
                  .standardInput = pairing.host.code.bytes,
                  .aliases = {{"<stdin>", pairing.host.source.name}}};
-  if (pairing.interface) {
+  if (pairing.interface && !pairing.borrowsBundle) {
     KILN_ASSIGN(
         run.inputs.emplace_back(),
         bundleOf(pairing.device, context.options.flag(Option::Compress)));
-    run.standardInput = Blob(
-        code.str() + bundleDefinition(*pairing.interface, Clang::inputPath(0)));
+    std::string whole =
+        code.str() + bundleDefinition(*pairing.interface, Clang::inputPath(0));
+    if (!pairing.sharers.empty())
+      whole += sharedBundleDefinition(*pairing.interface, pairing.sharers);
+    run.standardInput = Blob(std::move(whole));
   }
   auto work = [&]() -> llvm::Expected<JobResult> {
     KILN_ASSIGN(JobResult ran, clang.run(run));

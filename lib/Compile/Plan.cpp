@@ -15,6 +15,27 @@ static void makeNamesUnique(std::vector<Unit> &units) {
   }
 }
 
+/// For each target, the first HIP source takes the others in, to link them.
+static void mergeRelocatable(std::vector<Unit> &units) {
+  std::vector<Unit> merged;
+  for (Unit &unit : units) {
+    auto first = llvm::find_if(merged, [&](const Unit &earlier) {
+      return earlier.target == unit.target &&
+             earlier.source.content.format == Format::Hip;
+    });
+    if (first == merged.end() || unit.source.content.format != Format::Hip) {
+      merged.push_back(std::move(unit));
+      continue;
+    }
+    first->links.push_back({unit.source.name, unit.code});
+    first->frontEndCached &= unit.frontEndCached;
+    first->frontEndLog += unit.frontEndLog;
+    addTimings(first->frontEndTimings, unit.frontEndTimings);
+    llvm::append_range(first->frontEndFiles, unit.frontEndFiles);
+  }
+  units = std::move(merged);
+}
+
 /// What `option` has no effect on; empty if it may have one.
 static std::string idleSubject(const OptionInfo &option, const EmitKind &kind,
                                const Plan &plan) {
@@ -121,6 +142,8 @@ llvm::Expected<Plan> makePlan(const Context &context, const EmitKind &kind,
       context.files.noteRead(link.name, ReadAs::Linked);
     unit.links.insert(unit.links.begin(), links.begin(), links.end());
   }
+  if (context.options.flag(Option::Rdc))
+    mergeRelocatable(plan.units);
   makeNamesUnique(plan.units);
   warnOfWhatIsIdle(context, kind, targets, plan, result);
   warnOfBackEndOptions(context.options, plan, result);

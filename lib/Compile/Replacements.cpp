@@ -202,16 +202,17 @@ static void collectEdits(const std::string &folder, unsigned depth,
 
 void Replacements::reportUnused(const std::set<std::string> &settled,
                                 const std::set<std::string> &modules,
-                                bool complete, Result &result) const {
+                                Scope scope, Result &result) const {
   auto report = [&](const std::string &path, bool counts, StringRef reason) {
     if (!settled.contains(path))
       result.add({strict && counts ? Severity::Error : Severity::Warning,
                   ("this replacement is not used: " + reason).str(), path});
   };
   for (const StageFile &file : files)
-    report(file.file.name, true,
-           text("no module that it fits goes through the stage '{0}'",
-                stageName(file.stage)));
+    if (scope != Scope::BuildStep)
+      report(file.file.name, true,
+             text("no module that it fits goes through the stage '{0}'",
+                  stageName(file.stage)));
 
   // MODULE-HASH, TARGET, and the part of a split module.
   constexpr unsigned depth = 3;
@@ -228,8 +229,9 @@ void Replacements::reportUnused(const std::set<std::string> &settled,
                text("it is for another version of the input of '{0}', or for a "
                     "target or stage that is not built",
                     module));
-      else
-        report(path, complete, text("no module is named '{0}'", module));
+      else if (scope != Scope::BuildStep)
+        report(path, scope == Scope::Whole,
+               text("no module is named '{0}'", module));
     }
   }
 }

@@ -58,9 +58,10 @@ public:
   SplitRules splitRulesOf(const std::string &dumpPath) const;
 
   /// Reports each replacement that is not among `settled`. Edits for modules
-  /// other than `modules` count against `strict-replace` only if `complete`.
+  /// other than `modules` count against `strict-replace` only for the whole of
+  /// the work, and are no concern of a build's step.
   void reportUnused(const std::set<std::string> &settled,
-                    const std::set<std::string> &modules, bool complete,
+                    const std::set<std::string> &modules, Scope scope,
                     Result &result) const;
 
 private:

@@ -1,7 +1,6 @@
 #include "FrontEnd/SourceFlags.h"
 
 #include "Binary/Detect.h"
-#include "JobRunner/Toolchain.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FileSystem.h"
@@ -23,21 +22,8 @@ static std::string nameForClang(Target target) {
   return target.id();
 }
 
-/// clang 22 no longer has what HIP's headers before ROCm 7 expect of it.
-static void supplyWhatOldHeadersLack(Words &words, unsigned major,
-                                     unsigned waveSize) {
-  if (major < 7)
-    add(words, {text("-D__AMDGCN_WAVEFRONT_SIZE={0}", waveSize),
-                text("-D__AMDGCN_WAVEFRONT_SIZE__={0}", waveSize)});
-  if (major < 6)
-    add(words, {"-D__llvm_amdgcn_rcp_f16=__builtin_amdgcn_rcph",
-                "-D__llvm_amdgcn_rcp_2f16(v)=(_Float16_2{1, 1} / "
-                "static_cast<_Float16_2>(v))"});
-}
-
-static llvm::Expected<SourceFlags> hipFlags(const Context &context,
-                                            const Target *target) {
-  Search root = Toolchain(context.options, context.environment).hipRoot();
+llvm::Expected<HipHeaders> HipHeaders::find(const Toolchain &toolchain) {
+  Search root = toolchain.hipRoot();
   if (root.found.empty())
     return fail("HIP's headers were not found; {0}", root.advice);
   KILN_ASSIGN(Blob header,
@@ -49,20 +35,48 @@ static llvm::Expected<SourceFlags> hipFlags(const Context &context,
         .getAsInteger(10, value);
     return value;
   };
-  Words words = {
-      "-x", "hip", "--rocm-path=" + root.found,
-      text("--hip-version={0}.{1}.0", number("MAJOR"), number("MINOR")),
-      "--offload-arch=" + (target ? target->id() : "gfx906")};
+  return HipHeaders{root.found, number("MAJOR"), number("MINOR")};
+}
+
+Words HipHeaders::flags() const {
+  Words words = {"--rocm-path=" + root,
+                 text("--hip-version={0}.{1}.0", major, minor)};
   // clang puts ROCm's headers after /usr/include, which may have other ones.
-  if (root.found != "/usr")
-    add(words, {"-isystem", joinPath(root.found, "include")});
+  if (root != "/usr")
+    add(words, {"-isystem", joinPath(root, "include")});
+  return words;
+}
+
+Words HipHeaders::defines(unsigned waveSize) const {
+  Words words;
+  if (major < 7)
+    add(words, {text("-D__AMDGCN_WAVEFRONT_SIZE={0}", waveSize),
+                text("-D__AMDGCN_WAVEFRONT_SIZE__={0}", waveSize)});
+  if (major < 6)
+    add(words, {"-D__llvm_amdgcn_rcp_f16=__builtin_amdgcn_rcph",
+                "-D__llvm_amdgcn_rcp_2f16(v)=(_Float16_2{1, 1} / "
+                "static_cast<_Float16_2>(v))"});
+  return words;
+}
+
+static llvm::Expected<SourceFlags> hipFlags(const Context &context,
+                                            const Target *target) {
+  const Options &options = context.options;
+  KILN_ASSIGN(HipHeaders headers,
+              HipHeaders::find(Toolchain(options, context.environment)));
+  Words words = {"-x", "hip",
+                 "--offload-arch=" + (target ? target->id() : "gfx906")};
+  llvm::append_range(words, headers.flags());
   if (target)
     add(words, {"--no-gpu-bundle-output"});
-  supplyWhatOldHeadersLack(words, number("MAJOR"),
-                           target ? context.options.integer(Option::WaveSize)
-                                        .value_or(target->amd->family.waveSize)
-                                  : 64);
-  return SourceFlags{words, root.found};
+  if (options.flag(Option::Rdc))
+    add(words, {"-fgpu-rdc"});
+  llvm::append_range(
+      words,
+      headers.defines(target ? options.integer(Option::WaveSize)
+                                   .value_or(target->amd->family.waveSize)
+                             : 64));
+  return SourceFlags{words, headers.root};
 }
 
 static llvm::Expected<SourceFlags> cudaFlags(const Context &context,

@@ -2,9 +2,22 @@
 #pragma once
 
 #include "JobRunner/Context.h"
+#include "JobRunner/Toolchain.h"
 #include "UserFiles/Unit.h"
 
 namespace kiln {
+
+struct HipHeaders {
+  static llvm::Expected<HipHeaders> find(const Toolchain &toolchain);
+
+  /// The options by which clang finds them.
+  std::vector<std::string> flags() const;
+  /// clang 22 no longer has what those before ROCm 7 expect of it.
+  std::vector<std::string> defines(unsigned waveSize) const;
+
+  std::string root;
+  unsigned major = 0, minor = 0;
+};
 
 struct SourceFlags {
   /// All but the input, the output and the user's defines.

@@ -152,9 +152,10 @@ llvm::Error Options::parse(StringRef key, StringRef value, bool append) {
       suggestion.empty() ? "" : "; did you mean '" + suggestion + "'?");
 }
 
-llvm::Error Options::readVariables(const Environment &environment) {
+llvm::Error Options::readVariables(const Environment &environment,
+                                   unsigned trait) {
   for (const OptionInfo &info : table) {
-    if (!(info.traits & FromVariable) || has(info.id))
+    if (!(info.traits & trait) || has(info.id))
       continue;
     std::string name = info.variable();
     llvm::SmallVector<StringRef> parts;

@@ -44,7 +44,8 @@ enum OptionTraits : uint32_t {
   ForDoctor = 1 << 10,
   ForCheck = 1 << 11,
   ForExplain = 1 << 12,
-  ForAnyAction = (1 << 13) - 1,
+  ForCc = 1 << 13,
+  ForAnyAction = (1 << 14) - 1,
   /// Those that take both sources and binaries.
   Analysing = ForCheck | ForExplain,
   /// Those that may run the stages.
@@ -89,8 +90,10 @@ public:
   /// `append` is set, and is otherwise replaced by it.
   llvm::Error parse(llvm::StringRef key, llvm::StringRef value,
                     bool append = false);
-  /// Fills in the options that are not set from their KILN_* variables.
-  llvm::Error readVariables(const Environment &environment);
+  /// Fills in the options with `trait` that are not set from their KILN_*
+  /// variables.
+  llvm::Error readVariables(const Environment &environment,
+                            unsigned trait = FromVariable);
 
   /// For values that kiln itself chose; these are not checked.
   void set(Option option, std::string value = "1") {

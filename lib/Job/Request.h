@@ -23,6 +23,8 @@ enum class Scope : uint8_t {
   Call,
   /// A line of a batch, which checks replacements at its end.
   BatchLine,
+  /// One target of one source of a build, whose command checks them.
+  BuildStep,
 };
 
 /// For code that is compiled as a device loads it.
@@ -61,6 +63,8 @@ struct Request {
   const LoadSettings *load = nullptr;
   /// Set if the request is part of a command with files of its own.
   std::optional<FileLedger> files;
+  /// What a dump's name is the hash of, if kiln itself wrote the input's text.
+  std::optional<Blob> dumpIdentity;
 };
 
 struct NamedArtifact {

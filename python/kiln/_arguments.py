@@ -35,6 +35,8 @@ class HostArray(NamedTuple):
     writable: bool
     type: str
     """As in "f32" or "u8"; empty for other elements."""
+    offset: int = 0
+    """Of the byte that the kernel's pointer is to lead to."""
 
 
 def _unsigned(type_name: str) -> str:

@@ -198,24 +198,28 @@ class LoadedKernel:
         self, shape: tuple[Extent, Extent] | tuple[Extent, Extent, int]
     ) -> Callable[..., None]:
         """A third value is the bytes of dynamic shared memory."""
+        checked = self._shape_of(shape)
+        return lambda *arguments: self._run(checked, self._convert(arguments))
+
+    @staticmethod
+    def _shape_of(shape: tuple[Extent, Extent] | tuple[Extent, Extent, int]) -> tuple[Any, ...]:
         if not isinstance(shape, tuple) or len(shape) not in (2, 3):
             raise TypeError("launch it as kernel[grid, block](...)")
         grid, block = _dimensions(shape[0], "grid"), _dimensions(shape[1], "block")
         shared_bytes = operator.index(shape[2]) if len(shape) == 3 else 0
         if not 0 <= shared_bytes < 1 << 32:
             raise ValueError(f"cannot have {shared_bytes} bytes of shared memory")
+        return grid, block, shared_bytes
 
-        def launch(*arguments: Any) -> None:
-            values, stopped = self._convert(arguments), threading.Event()
+    def _run(self, shape: tuple[Any, ...], values: list[bytes | HostArray | Buffer]) -> None:
+        stopped = threading.Event()
 
-            def stop() -> None:
-                # A GPU runs on, and must not overwrite the arrays after the call has ended.
-                stopped.set()
-                self._module.device._cancel()
+        def stop() -> None:
+            # A GPU runs on, and must not overwrite the arrays after the call has ended.
+            stopped.set()
+            self._module.device._cancel()
 
-            interruptibly(lambda: self._launch((grid, block, shared_bytes), values, stopped), stop)
-
-        return launch
+        interruptibly(lambda: self._launch(shape, values, stopped), stop)
 
     def _convert(self, arguments: Sequence[Any]) -> list[bytes | HostArray | Buffer]:
         if len(arguments) != len(self._parameters):
@@ -264,10 +268,12 @@ class LoadedKernel:
                 _check(
                     api().set_element_type(device._handle, address_of(array), encode(array.type))
                 )
-        words = [
-            value if isinstance(value, bytes) else address_of(value).to_bytes(8, "little")
-            for value in values
-        ]
+
+        def pointer_to(value: HostArray | Buffer) -> bytes:
+            offset = value.offset if isinstance(value, HostArray) and value.size else 0
+            return (address_of(value) + offset).to_bytes(8, "little")
+
+        words = [value if isinstance(value, bytes) else pointer_to(value) for value in values]
         _check(
             api().launch(self._kernel, *shape, (ctypes.c_char_p * len(words))(*words), len(words))
         )

@@ -87,6 +87,9 @@ class Handle:
         self._destroy = destroy
 
     def __del__(self) -> None:
+        self.close()
+
+    def close(self) -> None:
         # The members of a cycle end in any order, so a buffer may still pass its device.
         pointer, self._as_parameter_ = self._as_parameter_, c_void_p()
         self._destroy(pointer)

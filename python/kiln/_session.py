@@ -25,7 +25,7 @@ def warn_of(report: dict[str, Any]) -> None:
         if diagnostic.severity != "warning":
             continue
         level, frame = 1, sys._getframe()
-        while frame.f_back and os.path.dirname(frame.f_code.co_filename) == _PACKAGE:
+        while frame.f_back and frame.f_code.co_filename.startswith(_PACKAGE + os.sep):
             level, frame = level + 1, frame.f_back
         warnings.warn(str(diagnostic).replace("warning: ", "", 1), CompileWarning, level)
 

@@ -1,8 +1,12 @@
 # RUN: %venv %s
 # REQUIRES: numpy
-"""Every Triton kernel of the corpus, as Triton compiled it, against NumPy and --sanitize."""
+"""Every Triton kernel of the corpus, as Triton compiled it, against NumPy and --sanitize.
+
+With KILN_DEVICE, Triton itself compiles and launches them for that chip, through kiln.triton.
+"""
 
 import json
+import os
 from math import erf
 
 import kiln
@@ -14,8 +18,30 @@ CHANCE = np.random.default_rng(1)
 CHIPS = ("gfx942", "gfx950", "gfx1100", "gfx1201")
 
 
+def own_fp8(chip):
+    return {"gfx942": FP8_FNUZ, "gfx1100": BF8}.get(chip, FP8)
+
+
+def through_triton(name, grid, chip):
+    import kiln.triton  # noqa: F401
+    from triton_kernels import CASES
+
+    known = CASES[name]
+    kinds = {"*fp8": own_fp8(chip), "*fp16": F16, "*bf16": BF16, "*fp32": F32}
+
+    def launch(*arguments):
+        pairs = zip(arguments, known.types.split(), strict=True)
+        typed = [one.view(kinds[kind].dtype) if kind in kinds else one for one, kind in pairs]
+        known.function[grid if isinstance(grid, tuple) else (grid,)](*typed, **known.constants)
+
+    return launch
+
+
 def launches(name, grid):
     """For each chip, a function that runs the kernel."""
+    if chip := os.environ.get("KILN_DEVICE", "").removeprefix("emu:"):
+        yield chip, through_triton(name, grid, chip)
+        return
     for chip in CHIPS:
         binary = CORPUS / f"triton-3.9/{chip}/{name}.hsaco"
         shape = json.loads(binary.with_suffix(".json").read_text())
@@ -53,8 +79,7 @@ def matmuls():
     m, n, k = 256, 256, 192
     for name, columns, result in (("f16", 128, F16), ("bf16", 64, BF16), ("fp8", 64, F16)):
         for chip, launch in launches(f"matmul_{name}", (m // 128, n // columns)):
-            own_fp8 = {"gfx942": FP8_FNUZ, "gfx1100": BF8}.get(chip, FP8)
-            kind = own_fp8 if name == "fp8" else result
+            kind = own_fp8(chip) if name == "fp8" else result
             (a, left), (b, right) = draw(kind, m, k), draw(kind, n, k)
             out = unwritten(result, m, n)
             launch(a, b, out, n, k)

@@ -42,9 +42,10 @@ static llvm::Expected<bool> checkSide(const char *call, Span span,
   if (::msync(pointerTo(page),
               llvm::SaturatingAdd(span.start - page, span.size), MS_ASYNC) != 0)
     return fail("{0} is not in the device's memory", pointer);
-  print({{Severity::Warning,
-          text("{0}: {1} should be in the device's memory, but is the host's",
-               call, pointer)}});
+  printInProgram(
+      {{Severity::Warning,
+        text("{0}: {1} should be in the device's memory, but is the host's",
+             call, pointer)}});
   return false;
 }
 

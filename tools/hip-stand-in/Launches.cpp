@@ -69,10 +69,11 @@ static void placeLocalPointers(const char *call, const Kernel &kernel,
     end = llvm::alignTo(end, parameter.localAlignment);
     std::memcpy(&launch.arguments[parameter.offset], &end, parameter.size);
     end += parameter.size;
-    print({{Severity::Warning,
-            text("{0}: argument {1} of {2} is a local pointer, whose value HIP "
-                 "ignores",
-                 call, index, kernel.shownName())}});
+    printInProgram(
+        {{Severity::Warning,
+          text("{0}: argument {1} of {2} is a local pointer, whose value HIP "
+               "ignores",
+               call, index, kernel.shownName())}});
   }
   launch.shape.dynamicSharedBytes += end - fixed;
 }

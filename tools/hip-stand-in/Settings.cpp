@@ -43,9 +43,10 @@ HIP_CALL Code hipDeviceSetLimit(int limit, size_t value) {
   else
     stackBytes = llvm::alignTo(value, 16);
   if (limit == StackSize && value > emulatedStack)
-    print({{Severity::Warning,
-            text("{0}: the emulator gives each thread a stack of {1}, not {2}",
-                 __func__, humanSize(emulatedStack), humanSize(value))}});
+    printInProgram(
+        {{Severity::Warning,
+          text("{0}: the emulator gives each thread a stack of {1}, not {2}",
+               __func__, humanSize(emulatedStack), humanSize(value))}});
   return finish(Success);
 }
 

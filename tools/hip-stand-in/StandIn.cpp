@@ -2,8 +2,6 @@
 
 #include "StandIn.h"
 
-#include "Compile/Replacements.h"
-#include "Job/ProfileText.h"
 #include "Support/Text.h"
 
 #include <dlfcn.h>
@@ -11,16 +9,6 @@
 #include <unistd.h>
 
 namespace kiln::hip {
-namespace {
-
-/// What the program's modules did with the replacements.
-struct Ledger {
-  ForkSafeMutex mutex;
-  std::set<std::string> settled;
-  std::set<std::string> modules;
-};
-
-} // namespace
 
 static thread_local Code lastOutcome = Success;
 static thread_local Code lastFailure = Success;
@@ -28,21 +16,6 @@ static std::atomic<Code> fault = Success;
 /// The process that has used HIP. Its children inherit the stand-in, used or
 /// not.
 static std::atomic<pid_t> owner = 0;
-/// Set once the device is open, if its launches are checked.
-static std::atomic<CheckLog *> checkLog = nullptr;
-
-void print(llvm::ArrayRef<Diagnostic> diagnostics) {
-  for (const Diagnostic &diagnostic : diagnostics)
-    writeAll(STDERR_FILENO,
-             printable(diagnostic.before + diagnostic.headline() + "\n" +
-                           diagnostic.after,
-                       /*keepLayout=*/true));
-}
-
-void endProgram(int status) {
-  std::ignore = std::fflush(nullptr);
-  ::_exit(status);
-}
 
 Code finish(Code code) {
   if (code != Success)
@@ -58,7 +31,7 @@ Code finish(const char *call, Code code, llvm::Error reason) {
   for (Diagnostic &diagnostic : diagnostics)
     if (call && diagnostic.file.empty())
       diagnostic.message = text("{0}: {1}", call, diagnostic.message);
-  print(diagnostics);
+  printInProgram(diagnostics);
   return finish(code);
 }
 
@@ -95,62 +68,20 @@ const std::shared_ptr<Device> &device() {
     auto *slot = new std::shared_ptr<Device>;
     if (finish(nullptr, NoDevice, openDevice().moveInto(*slot)) != Success)
       endProgram(1);
-    if (CheckLog *log = (*slot)->log()) {
-      log->manner = CheckLog::Prints;
-      checkLog = log;
-    }
+    state<HostedProgram>().adopt(*slot);
     return slot;
   }();
   return opened;
 }
 
 llvm::Expected<std::shared_ptr<Module>> loadModule(Input input) {
-  KILN_ASSIGN(std::shared_ptr<Module> module,
-              Module::load(device(), {std::move(input), {}, Scope::BatchLine}));
-  print(module->report.diagnostics);
-  auto &ledger = state<Ledger>();
-  std::scoped_lock lock(ledger.mutex);
-  ledger.settled.merge(module->settledReplacements);
-  for (const ModuleReport &report : module->report.modules)
-    ledger.modules.insert(report.name);
-  return module;
-}
-
-/// Only at the end is it known that no module wanted a replacement.
-static void reportUnusedReplacements(Result &result) {
-  auto options = llvm::expectedToOptional(session()->effectiveOptions({}));
-  auto &ledger = state<Ledger>();
-  std::scoped_lock lock(ledger.mutex);
-  if (auto replacements = llvm::expectedToOptional(
-          Replacements::read(options.value_or(Options()))))
-    replacements->reportUnused(ledger.settled, ledger.modules,
-                               /*complete=*/true, result);
-  reportUnusedVariables(session()->environment(), ledger.settled, result);
-}
-
-static void reportChecks(CheckLog &log, Result &result) {
-  if (std::optional<Profile> profile = log.report().profile)
-    writeAll(STDERR_FILENO, describeProfile(*profile));
-  if (fault == Success)
-    llvm::append_range(result.report.diagnostics, log.summary());
-  result.fail(log.writeFiles(gpu().lastFault()));
-  if (result.status == Status::Success && log.hasFailed())
-    result.status = Status::LimitExceeded;
+  device();
+  return state<HostedProgram>().load(std::move(input));
 }
 
 __attribute__((destructor)) static void reportAtExit() {
-  if (owner != ::getpid())
-    return;
-  Result result;
-  if (fault == Success)
-    reportUnusedReplacements(result);
-  if (CheckLog *log = checkLog) {
-    std::ignore = std::fflush(nullptr);
-    reportChecks(*log, result);
-  }
-  print(result.report.diagnostics);
-  if (result.status != Status::Success)
-    endProgram(static_cast<int>(result.status));
+  if (owner == ::getpid())
+    state<HostedProgram>().conclude(*session(), fault != Success);
 }
 
 bool isLinkedTo(const void *caller, int major) {

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "Runtime/EmulatedGpu.h"
-#include "Runtime/Module.h"
+#include "Runtime/HostedProgram.h"
 #include "Support/Files.h"
 
 /// Defines a call of HIP's.
@@ -44,9 +44,6 @@ Code pendingFault();
 /// Like a GPU, the device is of no use from now until a reset.
 Code poison(const char *call, Code code, llvm::Error reason);
 void clearFault();
-
-void print(llvm::ArrayRef<Diagnostic> diagnostics);
-[[noreturn]] void endProgram(int status);
 
 /// Reads the environment on first use.
 const std::shared_ptr<Session> &session();

@@ -165,8 +165,7 @@ void Batch::work() {
 
 void Batch::checkReplacements(const Replacements &replacements) {
   Result result;
-  replacements.reportUnused(settledReplacements, modules, /*complete=*/true,
-                            result);
+  replacements.reportUnused(settledReplacements, modules, Scope::Whole, result);
   for (const Diagnostic &diagnostic : result.report.diagnostics)
     note(diagnostic);
   if (result.status != Status::Success)

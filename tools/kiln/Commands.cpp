@@ -27,6 +27,15 @@ Options on the command line are the defaults for every line.
 Example:
   kiln batch jobs.jsonl -j 8 --remote-cache redis://cache.example:6379)",
      runBatch},
+    {"cc", "Run a build's compiler, and take over its device code", "COMPILER",
+     "clang, hipcc or nvcc, and all its arguments", ForCc, R"(Examples:
+  kiln cc nvcc -arch=sm_90 -c kernels.cu
+  KILN_DUMP=stages KILN_REPLACE=stages make HIPCC="kiln cc hipcc"
+  cmake -B build "-DCMAKE_HIP_COMPILER_LAUNCHER=kiln;cc"
+
+Each option can also be set as a variable: KILN_MAX_SPILLS for --max-spills.
+kiln-hipcc is the same with hipcc's defaults, for a machine without ROCm.)",
+     runCc},
     {"info", "Report the kernels of any GPU binary", "FILE",
      "Device images, or the packages, objects, programs and libraries that "
      "hold them; - for standard input",

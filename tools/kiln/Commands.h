@@ -34,10 +34,12 @@ int runCheck(const Invocation &invocation);
 int runExplain(const Invocation &invocation);
 int runKernel(const Invocation &invocation);
 int runExec(const Invocation &invocation);
+int runCc(const Invocation &invocation);
 int runBatch(const Invocation &invocation);
 int runCache(const Invocation &invocation);
 int runServer(const Invocation &invocation);
 int runTargets(const Invocation &invocation);
 int runDoctor(const Invocation &invocation);
+llvm::Expected<int> runHipcc(llvm::ArrayRef<std::string> arguments);
 
 } // namespace kiln

@@ -3,11 +3,13 @@
 #include "Commands.h"
 #include "Console.h"
 
+#include "Launcher/Launcher.h"
 #include "Support/OutOfMemory.h"
 #include "Support/Text.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Config/llvm-config.h"
+#include "llvm/Support/Path.h"
 
 #include <CLI/CLI.hpp>
 #include <malloc.h>
@@ -76,6 +78,21 @@ static llvm::Error explainExtra(const CommandInfo &command,
                     command.name, advice);
 }
 
+/// All words from the compiler on are the compiler's.
+static void markEndOfOptions(const CLI::App &parser,
+                             std::vector<std::string> &words) {
+  bool isValue = false;
+  for (auto word = words.begin(); word != words.end() && *word != "--";
+       ++word) {
+    if (!isValue && !word->starts_with("-")) {
+      words.insert(word, "--");
+      return;
+    }
+    const CLI::Option *option = parser.get_option_no_throw(*word);
+    isValue = !isValue && option && option->get_expected_min() > 0;
+  }
+}
+
 /// Nothing if help was asked for, and printed.
 static llvm::Expected<std::optional<Invocation>>
 parse(const CommandInfo &command, std::vector<std::string> words) {
@@ -94,6 +111,8 @@ parse(const CommandInfo &command, std::vector<std::string> words) {
     if (info.traits & command.trait)
       options.emplace_back(&info, addOption(parser, info));
 
+  if (command.trait == ForCc)
+    markEndOfOptions(parser, words);
   // CLI11 would take "[a,b]" for a list, even there.
   auto dashes = command.operandName.empty() ? words.end()
                                             : std::ranges::find(words, "--");
@@ -161,6 +180,17 @@ static llvm::Expected<int> dispatch(std::vector<std::string> words) {
                                        : "did you mean '" + suggestion + "'?");
 }
 
+/// Under another name, the program stands in for another.
+static llvm::Expected<int> runAs(const std::string &program,
+                                 std::vector<std::string> words) {
+  if (llvm::sys::path::filename(program).ends_with("hipcc"))
+    return runHipcc(words);
+  if (!isNvccStandIn(program))
+    return dispatch(std::move(words));
+  words.insert(words.begin(), program);
+  return standInForNvccTool(words);
+}
+
 // NOLINTNEXTLINE(bugprone-exception-escape): CLI11 throws only while parsing.
 int main(int argc, char **argv) {
   // Reuse large buffers, rather than map each and fault its pages in.
@@ -168,8 +198,8 @@ int main(int argc, char **argv) {
   ::mallopt(M_TRIM_THRESHOLD, 32 << 20);
   std::vector<std::string> words(argv + 1, argv + argc);
   int status = 0;
-  if (llvm::Error error =
-          catchOutOfMemory([&] { return dispatch(words).moveInto(status); }))
+  if (llvm::Error error = catchOutOfMemory(
+          [&] { return runAs(argv[0], words).moveInto(status); }))
     status =
         printFailure(std::move(error), llvm::is_contained(words, "--json"));
   return finishOutput(status);

@@ -89,6 +89,22 @@ std::string bundleDefinition(const HostInterface &host, StringRef bundlePath) {
               bundlePrefix(host.vendor) + host.sourceHash, bundlePath);
 }
 
+std::string sharedBundleDefinition(const HostInterface &host,
+                                   llvm::ArrayRef<std::string> sourceHashes) {
+  constexpr StringRef handlePrefix = "__hip_gpubin_handle_";
+  std::string assembly = text("\t.bss\n\t.balign 8\n{0}{1}:\n\t.zero 8\n",
+                              handlePrefix, host.sourceHash);
+  for (const std::string &hash : sourceHashes)
+    for (const std::string &prefix :
+         {bundlePrefix(Vendor::Amd), handlePrefix.str()}) {
+      assembly += text("\t.globl {0}{1}\n\t.hidden {0}{1}\n", prefix, hash);
+      if (hash != host.sourceHash)
+        assembly +=
+            text("\t.set {0}{1}, {0}{2}\n", prefix, hash, host.sourceHash);
+    }
+  return assembly;
+}
+
 std::string sourceHashOf(const Artifact &deviceCode) {
   std::string mark =
       deviceCode.format == Format::Ptx ? ptxMark.str() : hipSourceMark("");

@@ -27,6 +27,11 @@ std::string referToCudaFatbin(llvm::StringRef assembly,
 std::string bundleDefinition(const HostInterface &host,
                              llvm::StringRef bundlePath);
 
+/// For HIP sources that were compiled as relocatable: assembly that makes the
+/// bundle of `host` that of all `sourceHashes`, with one handle to it.
+std::string sharedBundleDefinition(const HostInterface &host,
+                                   llvm::ArrayRef<std::string> sourceHashes);
+
 /// The hash of the source that device code came from; empty if it has none.
 std::string sourceHashOf(const Artifact &deviceCode);
 /// The symbol by which clang marks AMD code with the hash.

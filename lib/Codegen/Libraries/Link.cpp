@@ -53,6 +53,14 @@ static void adoptDenormalMode(Function &function, llvm::DenormalMode mode) {
     function.addFnAttr("denormal-fp-math-f32", mode.str());
 }
 
+/// The linker has told the context why; the caller knows which file.
+static llvm::Error linkFailure(Compilation &compilation) {
+  std::vector<Diagnostic> &diagnostics = compilation.result.diagnostics;
+  std::string cause = diagnostics.empty() ? "" : diagnostics.back().message;
+  diagnostics.resize(std::max<size_t>(diagnostics.size(), 1) - 1);
+  return fail("cannot link: {0}", StringRef(cause).split(": ").second);
+}
+
 llvm::Expected<std::vector<Function *>>
 linkNeeded(Compilation &compilation, std::unique_ptr<llvm::Module> library) {
   llvm::Module &module = *compilation.module;
@@ -75,13 +83,8 @@ linkNeeded(Compilation &compilation, std::unique_ptr<llvm::Module> library) {
     if (!function.isDeclaration())
       existing.insert(&function);
   if (llvm::Linker::linkModules(module, std::move(library),
-                                llvm::Linker::LinkOnlyNeeded, internalize)) {
-    // The linker has told the context why; the caller knows which file.
-    std::vector<Diagnostic> &diagnostics = compilation.result.diagnostics;
-    std::string cause = diagnostics.empty() ? "" : diagnostics.back().message;
-    diagnostics.resize(std::max<size_t>(diagnostics.size(), 1) - 1);
-    return fail("cannot link: {0}", StringRef(cause).split(": ").second);
-  }
+                                llvm::Linker::LinkOnlyNeeded, internalize))
+    return linkFailure(compilation);
   for (Function &function : module) {
     if (function.isDeclaration() || existing.contains(&function))
       continue;
@@ -158,7 +161,10 @@ static llvm::Error linkUsersLibrary(Compilation &compilation,
       arch != compilation.module->getTargetTriple().getArch())
     return fail("the IR is for {0}, but the target is {1}",
                 library->getTargetTriple().str(), compilation.target.id());
-  KILN_TRY(linkNeeded(compilation, std::move(library)).takeError());
+  if (!compilation.options.flag(Option::Rdc))
+    KILN_TRY(linkNeeded(compilation, std::move(library)).takeError());
+  else if (llvm::Linker::linkModules(*compilation.module, std::move(library)))
+    return linkFailure(compilation);
   KILN_TRY(checkUnderstood(compilation, file, label));
   KILN_TRY(verifyIr(*compilation.module));
   return conformToTarget(compilation);

@@ -1,0 +1,92 @@
+#include "Launcher/Figures.h"
+
+#include "Binary/Nvidia/PtxasLog.h"
+#include "Compile/Limits.h"
+#include "Support/FileTransaction.h"
+
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/Path.h"
+
+using llvm::sys::path::stem;
+
+namespace kiln {
+
+constexpr Option limits[] = {Option::MaxRegisters, Option::MaxSpills,
+                             Option::MinOccupancy};
+
+bool hasLimits(const Options &options) {
+  return llvm::any_of(limits, [&](Option one) { return options.has(one); });
+}
+
+Options withoutLimits(Options options) {
+  for (Option limit : limits)
+    options.clear(limit);
+  return options;
+}
+
+bool wantsFigures(const Options &options) {
+  return hasLimits(options) || options.flag(Option::SaveReport);
+}
+
+/// Relocatable code is checked as far as it goes, and again at its link. Only
+/// ptxas knows of spills, so those have been checked by then.
+static void checkLimitsOf(Options options, const DeviceRecord &record,
+                          Report figures, Result &result) {
+  for (ModuleReport &module : figures.modules) {
+    if (module.vendor == Vendor::Nvidia && !record.ptxasLog)
+      options.clear(Option::MaxSpills);
+    for (KernelReport &kernel : module.kernels)
+      kernel.isUnlinked = false;
+  }
+  Result checked{.report = std::move(figures)};
+  checkLimits(options, checked);
+  if (result.status == Status::Success)
+    result.status = checked.status;
+  for (Diagnostic &diagnostic : checked.report.diagnostics) {
+    diagnostic.file = record.name;
+    result.add(std::move(diagnostic));
+  }
+}
+
+static llvm::Expected<Report> figuresOf(const Build &build,
+                                        const DeviceRecord &record) {
+  Result read = build.session.run(
+      {.action = "info", .inputs = {{record.name, record.image}}});
+  KILN_TRY(takeErrors(read.report.diagnostics));
+  for (ModuleReport &module : read.report.modules) {
+    // The image has no place in a file yet.
+    module.origin.reset();
+    if (!record.ptxasLog)
+      continue;
+    addSpillsFromLog(*record.ptxasLog, module.kernels);
+    module.log = *record.ptxasLog;
+  }
+  return Report{.modules = std::move(read.report.modules)};
+}
+
+llvm::Error checkAndSaveFigures(const Build &build, const Attempt &attempt,
+                                Result &result) {
+  const Options &options = build.context.options;
+  std::map<std::string, Report> reports;
+  for (const DeviceRecord &record : attempt.records) {
+    if (record.image.empty())
+      continue;
+    KILN_ASSIGN(Report figures, figuresOf(build, record));
+    checkLimitsOf(options, record, figures, result);
+    // With several outputs, each is named after its source.
+    for (const std::string &output : attempt.outputs)
+      if (attempt.outputs.size() == 1 || stem(output) == stem(record.name))
+        for (ModuleReport &module : figures.modules) {
+          module.output = output;
+          reports[output].modules.push_back(module);
+        }
+  }
+  if (!options.flag(Option::SaveReport))
+    return llvm::Error::success();
+  for (const auto &[output, report] : reports)
+    if (llvm::sys::fs::is_regular_file(output))
+      KILN_TRY(writeFile(output + ".kiln.json", Blob(toJson(report))));
+  return llvm::Error::success();
+}
+
+} // namespace kiln

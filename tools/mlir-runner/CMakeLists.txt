@@ -1,0 +1,10 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_library(KilnRunner MODULE ${sources})
+set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+set_target_properties(KilnRunner PROPERTIES LINK_DEPENDS ${exports})
+target_precompile_headers(KilnRunner REUSE_FROM kilnSupport)
+target_link_libraries(KilnRunner PRIVATE kilnRuntime)
+target_link_options(KilnRunner PRIVATE
+  LINKER:--version-script=${exports},--no-undefined,-z,nodelete)
+kiln_link_lean(KilnRunner)
+add_dependencies(KilnRunner kiln-worker kiln-emulator)
