@@ -90,7 +90,9 @@ llvm::Error EarlyHost::finish(Step &step) {
   if (!step.succeeded)
     return llvm::Error::success();
   KILN_ASSIGN(Blob made, mapFile(output));
-  return writeFile(step.job.output(), made);
+  // If that fails, so will clang, in its own words.
+  step.succeeded = !llvm::errorToBool(writeFile(step.job.output(), made));
+  return llvm::Error::success();
 }
 
 llvm::Error ClangRun::runDeviceStep(Step &step) {

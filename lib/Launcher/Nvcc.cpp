@@ -91,7 +91,7 @@ static llvm::Error linkTools(const std::string &folder, StringRef searchPath) {
     auto real = llvm::sys::findProgramByName(tool, places);
     if (!real)
       return fail("its {0} was not found", tool);
-    for (auto [part, file] :
+    for (const auto &[part, file] :
          {std::pair{"bin/", ownPath()}, {"real/", absolutePath(*real)}})
       if (auto error =
               llvm::sys::fs::create_link(file, joinPath(folder, part + tool)))
@@ -157,6 +157,8 @@ llvm::Expected<Attempt> runWithNvcc(const Build &build, const Words &words) {
   Attempt attempt{.makesDeviceCode = true, .outputs = listing.outputs};
   if (hasOption(words, {"--keep", "-keep", "--save-temps", "-save-temps"}))
     attempt.whyUnchanged = "it keeps its intermediate files";
+  else if (hasOption(words, {"--run", "-run"}))
+    attempt.whyUnchanged = "it runs the program too";
   else if (listing.profile["NVVMIR_LIBRARY_DIR"].empty())
     attempt.whyUnchanged = "it has no profile that names libdevice";
   else
@@ -205,7 +207,9 @@ static llvm::Expected<int> standIn(const Build &build, Words words,
   std::string tool = filename(words[0]).str();
   std::string output = valueOf(words, "-o").str();
   words[0] = realPath(joinPath(build.folder, "real/" + tool));
-  record.name = stemOf(output) + ".cu";
+  // With -ptx, a ptxas without an output only checks the file.
+  record.name = stemOf(output.empty() ? words.back() : output) +
+                (tool == "nvlink" ? "" : ".cu");
   record.account = text("{0} for {1} ", tool, chipOf(words));
   record.isRelocatable = llvm::is_contained(words, "--device-c");
   ToolOutcome outcome;
@@ -224,9 +228,20 @@ static llvm::Expected<int> standIn(const Build &build, Words words,
   record.diagnostics = outcome.warnings;
   // By itself, a tool that failed gives its own words and status.
   KILN_ASSIGN(int status, outcome.succeeded ? 0 : runInForeground(words));
-  if (status == 0 && output.ends_with(".ptx"))
+  if (status != 0 || output.empty())
+    return status;
+  if (llvm::is_contained(words, "-olto") || llvm::is_contained(words, "-lto")) {
+    if (wantsEdits(options))
+      record.diagnostics.push_back({options.flag(Option::StrictReplace)
+                                        ? Severity::Error
+                                        : Severity::Warning,
+                                    "nothing is dumped or replaced: with "
+                                    "-dlto, the code does not come from PTX",
+                                    record.name});
+  } else if (output.ends_with(".ptx")) {
     KILN_TRY(applyEdits(build, output, record));
-  if (status == 0 && tool != "cicc" && wantsFigures(options)) {
+  }
+  if (tool != "cicc" && wantsFigures(options)) {
     KILN_ASSIGN(record.image, readFile(output));
   }
   // It only links what the compiles have offered for editing.

@@ -49,6 +49,7 @@ def files_messages_and_status_are_the_compilers():
     same_as_alone(*COMPILE, "-Rpass-analysis=kernel-resource-usage", files=["k.o"])
     same_as_alone(*COMPILE, "--cuda-device-only", "-MD", files=["k.o", "k.d"])
     same_as_alone(*COMPILE, "-Werror", files=["k.o"], status=1)
+    same_as_alone(*COMPILE[:-1], "nowhere/k.o", files=[], status=1)
     same_as_alone(*COMPILE, "--no-such-flag", files=["k.o"], status=1)
     same_as_alone(*BARE, TWO, "-save-temps", "-c", "k.hip", files=["k.o"])
     same_as_alone(*BARE, TWO, "-E", "k.hip", files=[])

@@ -70,6 +70,9 @@ def an_edit_to_the_ptx_reaches_the_program():
     edit(dumped("k-*/sm_90/4-asm.ptx"), "add.f32", "nonsense.f32")
     assert "nonsense" in launched(*words, replace="stages", status=255).stderr
     assert not Path("k").exists()
+    optimised_at_link = ("nvcc", "-w", "-arch=sm_90", "-dc", "-dlto", "k.cu")
+    assert "does not come from PTX" in launched(*optimised_at_link, replace="stages").stderr
+    assert "no figures" in launched("nvcc", "-ptx", "k.cu", save_report=1).stderr
 
 
 @case
