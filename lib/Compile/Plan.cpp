@@ -56,6 +56,7 @@ static std::string idleSubject(const OptionInfo &option, const EmitKind &kind,
   auto applies = [&](const Unit &unit) {
     bool needsSource =
         (option.traits & NeedsSource) ||
+        (option.id == Option::Rdc && unit.links.empty()) ||
         (option.id == Option::Define &&
          unit.code.format != Format::AmdAssembly &&
          !(unit.target.amd && unit.options.has(Option::Replace)));
