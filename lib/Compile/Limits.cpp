@@ -49,9 +49,13 @@ static void checkKernel(const Options &options, const ModuleReport &module,
         text("has an occupancy of {0:f4}", fraction), whyUnknown);
 }
 
+bool hasLimits(const Options &options) {
+  return llvm::any_of(limitOptions,
+                      [&](Option limit) { return options.has(limit); });
+}
+
 void checkLimits(const Options &options, Result &result) {
-  if (!options.has(Option::MaxRegisters) && !options.has(Option::MaxSpills) &&
-      !options.has(Option::MinOccupancy))
+  if (!hasLimits(options))
     return;
   llvm::DenseSet<llvm::StringRef> inCubins;
   for (const ModuleReport &module : result.report.modules)

@@ -99,21 +99,17 @@ llvm::Error ClangRun::runDeviceStep(Step &step) {
   const ClangJob &job = step.job;
   DeviceRecord &record = step.record;
   const Options &options = build.context.options;
-  Words words = job.words;
-  bool hidesLog = job.kind == ClangJob::Ptxas && askForSpills(options, words);
+  std::optional<unsigned> clangVersion;
+  if (job.kind == ClangJob::DeviceCompile)
+    clangVersion = version;
   KILN_ASSIGN(ToolOutcome outcome,
-              runCachedTool(build, words,
-                            job.kind == ClangJob::DeviceCompile
-                                ? std::optional(version)
-                                : std::nullopt));
+              job.kind == ClangJob::Ptxas
+                  ? runPtxas(build, job.words, record)
+                  : runCachedTool(build, job.words, clangVersion));
   step.succeeded = outcome.succeeded;
   step.printed = outcome.printed;
   if (!step.succeeded)
     return llvm::Error::success();
-  if (job.kind == ClangJob::Ptxas)
-    record.ptxasLog = step.printed.errors;
-  if (hidesLog)
-    step.printed.errors = withoutPtxasFigures(step.printed.errors);
   record.diagnostics = outcome.warnings;
   record.account =
       text("{0}{1}{2} {3}", llvm::sys::path::filename(job.words[0]),

@@ -4,6 +4,7 @@
 #include "Compile/Limits.h"
 #include "Support/FileTransaction.h"
 
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
 
@@ -11,21 +12,41 @@ using llvm::sys::path::stem;
 
 namespace kiln {
 
-constexpr Option limits[] = {Option::MaxRegisters, Option::MaxSpills,
-                             Option::MinOccupancy};
-
-bool hasLimits(const Options &options) {
-  return llvm::any_of(limits, [&](Option one) { return options.has(one); });
-}
-
 Options withoutLimits(Options options) {
-  for (Option limit : limits)
+  for (Option limit : limitOptions)
     options.clear(limit);
   return options;
 }
 
 bool wantsFigures(const Options &options) {
   return hasLimits(options) || options.flag(Option::SaveReport);
+}
+
+static std::string withoutPtxasFigures(llvm::StringRef log) {
+  std::string kept;
+  for (llvm::StringRef line : llvm::split(log, '\n'))
+    if (!line.empty() && !line.contains(" bytes stack frame, ") &&
+        (!line.starts_with("ptxas info") || line.contains("Performance Loss")))
+      kept += line.str() + "\n";
+  return kept;
+}
+
+llvm::Expected<ToolOutcome> runPtxas(const Build &build, Words words,
+                                     DeviceRecord &record) {
+  const Options &options = build.context.options;
+  bool asksForSpills =
+      (options.has(Option::MaxSpills) || options.flag(Option::SaveReport)) &&
+      !llvm::is_contained(words, "-v") &&
+      !llvm::is_contained(words, "--verbose");
+  if (asksForSpills)
+    words.emplace_back("-v");
+  KILN_ASSIGN(ToolOutcome outcome, runCachedTool(build, std::move(words)));
+  if (!outcome.succeeded)
+    return outcome;
+  record.ptxasLog = outcome.printed.errors;
+  if (asksForSpills)
+    outcome.printed.errors = withoutPtxasFigures(outcome.printed.errors);
+  return outcome;
 }
 
 /// Relocatable code is checked as far as it goes, and again at its link. Only

@@ -1,5 +1,6 @@
 #include "Launcher/Launcher.h"
 
+#include "Compile/Limits.h"
 #include "Compile/Replacements.h"
 #include "Launcher/Compilers.h"
 #include "Launcher/Edits.h"

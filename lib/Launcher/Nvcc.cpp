@@ -25,23 +25,6 @@ constexpr StringRef deviceTools[] = {"cicc", "ptxas", "nvlink"};
 /// Tells a stand-in the folder of the command that it belongs to.
 constexpr StringRef folderVariable = "KILN_INTERNAL_BUILD_FOLDER";
 
-bool askForSpills(const Options &options, Words &words) {
-  if ((!options.has(Option::MaxSpills) && !options.flag(Option::SaveReport)) ||
-      llvm::is_contained(words, "-v") || llvm::is_contained(words, "--verbose"))
-    return false;
-  words.emplace_back("-v");
-  return true;
-}
-
-std::string withoutPtxasFigures(StringRef log) {
-  std::string kept;
-  for (StringRef line : llvm::split(log, '\n'))
-    if (!line.empty() && !line.contains(" bytes stack frame, ") &&
-        (!line.starts_with("ptxas info") || line.contains("Performance Loss")))
-      kept += line.str() + "\n";
-  return kept;
-}
-
 namespace {
 /// What `--dryrun` tells.
 struct NvccListing {
@@ -214,13 +197,8 @@ static llvm::Expected<int> standIn(const Build &build, Words words,
   record.isRelocatable = llvm::is_contained(words, "--device-c");
   ToolOutcome outcome;
   if (tool != "nvlink") {
-    Words asking = words;
-    bool hidesLog = tool == "ptxas" && askForSpills(options, asking);
-    KILN_ASSIGN(outcome, runCachedTool(build, asking));
-    if (tool == "ptxas")
-      record.ptxasLog = outcome.printed.errors;
-    if (hidesLog)
-      outcome.printed.errors = withoutPtxasFigures(outcome.printed.errors);
+    KILN_ASSIGN(outcome, tool == "ptxas" ? runPtxas(build, words, record)
+                                         : runCachedTool(build, words));
     if (outcome.succeeded)
       outcome.printed.show();
   }

@@ -9,7 +9,8 @@ using llvm::StringRef;
 
 namespace kiln {
 
-Words environmentWith(llvm::ArrayRef<std::string> changes) {
+/// This process's variables, with `changes`, each "NAME=value", in their place.
+static Words environmentWith(llvm::ArrayRef<std::string> changes) {
   Words entries = changes;
   for (char **entry = environ; *entry; ++entry)
     if (llvm::none_of(changes, [&](StringRef change) {

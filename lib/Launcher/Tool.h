@@ -7,9 +7,6 @@
 
 namespace kiln {
 
-/// This process's variables, with `changes`, each "NAME=value", in their place.
-Words environmentWith(llvm::ArrayRef<std::string> changes = {});
-
 /// Lets the program use this process's descriptors, and returns its status.
 llvm::Expected<int> runInForeground(llvm::ArrayRef<std::string> words,
                                     llvm::ArrayRef<std::string> changes = {});

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from kilntest import (
     CURRENT_LIBS,
+    MISCOMPILED,
     case,
     code_of,
     compiled,
@@ -271,15 +272,10 @@ def is_clangs(source, chip, level):
 
 @case
 def opposite_bit_tests_are_not_merged():
-    source = """kernel void k(global ulong2 *p, uint i) {
-      global ulong2 *q = p + __builtin_amdgcn_workitem_id_x();
-      if (!q[2].y) return;
-      ulong2 v = q[0];
-      v[i & 1] = q[1].x;
-      q[0] = v % q[2];
-    }"""
     for chip in ("gfx90a", "gfx942", "gfx1030", "gfx1100"):
-        run("kiln", "compile", write("k.cl", source), "-t", chip, "--emit=linked", "-o", "k.ll")
+        run(
+            "kiln", "compile", write("k.cl", MISCOMPILED), "-t", chip, "--emit=linked", "-o", "k.ll"
+        )
         for index, wanted in ((0, ["7", "2"]), (1, ["1", "7"])):
             arguments = ("u64[]=1,2,7,0,1000,1000", f"u32:{index}")
             assert result_of("k.ll", "k", f"--device=emu:{chip}", *arguments)[:2] == wanted

@@ -16,6 +16,14 @@ SOURCE, BUILD, WORKLOADS, INPUTS, CUDA, CURRENT_LIBS = (
 )
 CORPUS, CLANG_23 = (Path(os.environ[f"TEST_{name}"]) for name in ("CORPUS", "CLANG_23"))
 SQUARE = SOURCE / "examples/square.ll"
+# LLVM 22's peephole-opt gets this wrong.
+MISCOMPILED = """kernel void k(global ulong2 *p, uint i) {
+  global ulong2 *q = p + __builtin_amdgcn_workitem_id_x();
+  if (!q[2].y) return;
+  ulong2 v = q[0];
+  v[i & 1] = q[1].x;
+  q[0] = v % q[2];
+}"""
 # Assembles for longer than any test waits.
 ENDLESS = ".rept 1000000000000\n.endr\ns_endpgm\n"
 

@@ -9,17 +9,10 @@ from pathlib import Path
 
 import kiln
 from emulated import fault_of
-from kilntest import case, edit, report, run, write
+from kilntest import MISCOMPILED, case, edit, report, run, write
 
 ID = "int t = __builtin_amdgcn_workitem_id_x(), g = __builtin_amdgcn_workgroup_id_x();"
 OFF = "--mllvm=-kiln-avoid-miscompiles=false"
-MISCOMPILED = """kernel void k(global ulong2 *p, uint i) {
-  global ulong2 *q = p + __builtin_amdgcn_workitem_id_x();
-  if (!q[2].y) return;
-  ulong2 v = q[0];
-  v[i & 1] = q[1].x;
-  q[0] = v % q[2];
-}"""
 
 
 def source(name, body, before=""):

@@ -21,17 +21,10 @@ from .._arguments import VALUE, HostArray, Parameter, convert
 from .._device import Buffer, Device, LoadedKernel, LoadedModule
 from .._errors import DeviceError
 from ._arrays import as_tensors, host_array_of
-from ._code import code_for_emulator, edits_hidden, unused_edits_ignored
+from ._code import Code, edits_hidden, unused_edits_ignored
 
 # As kiln's stand-in for HIP has it.
 _PROCESSORS = 4
-
-
-class Image:
-    """Takes the place of a kernel's binary on its way to `load_binary`."""
-
-    def __init__(self, kernel: Any) -> None:
-        self.code = code_for_emulator(kernel)
 
 
 @functools.cache
@@ -192,10 +185,10 @@ class EmulatorDriver(drivers.DriverBase):  # type: ignore[misc]
         }
 
     def load_binary(
-        self, name: str, image: Image, _shared: int, _device: int
+        self, name: str, code: Code, _shared: int, _device: int
     ) -> tuple[LoadedModule, LoadedKernel, int, int, int]:
         """Also the registers, the words of stack, and the most threads of a workgroup."""
-        source, options = image.code
+        source, options = code
         with unused_edits_ignored():
             module = self.device.load(source, name=name, **options)
         self.modules.add(module)

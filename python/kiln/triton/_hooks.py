@@ -15,7 +15,7 @@ from triton.runtime import Autotuner, JITFunction, driver
 
 from . import _code
 from ._arrays import as_tensors
-from ._emulator import EmulatorDriver, Image
+from ._emulator import EmulatorDriver
 
 _CHECKS = ("KILN_SANITIZE", "KILN_PROFILE", "KILN_VERIFY")
 
@@ -61,7 +61,8 @@ def _load(original: Callable[[Any], None], kernel: Any, /) -> None:
         return
     own = kernel.kernel
     if _is_emulated():
-        kernel.kernel = Image(kernel)
+        # Triton passes it on to the driver's `load_binary` unread.
+        kernel.kernel = _code.code_for_emulator(kernel)
     else:
         if checks := [name for name in _CHECKS if _code.is_set(name)]:
             warnings.warn(f"{checks[0]} needs the emulator: KILN_DEVICE=emu:CHIP", stacklevel=1)
