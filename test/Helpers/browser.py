@@ -21,6 +21,8 @@ class Browser:
             stdin=theirs_in,
             stdout=theirs_out,
             stderr=subprocess.DEVNULL,
+            # It makes a socket there, whose path may have only 107 bytes.
+            env=os.environ | {"TMPDIR": "/tmp"},
         )
         os.close(theirs_in)
         os.close(theirs_out)

@@ -1,6 +1,7 @@
 """Launches Triton kernels through Triton's own HIP driver, which PyTorch would otherwise feed."""
 
 import ctypes
+from typing import ClassVar
 
 import numpy as np
 import triton
@@ -19,12 +20,15 @@ class Driver(HIPDriver):
 
 class Tensor:
     dtype = tl.float32
+    # Were one freed, a later array could lie where memory is still registered.
+    registered: ClassVar = []
 
     def __init__(self, array, register=True):
         self.array = array.astype("f4")
         if register:
             size = ctypes.c_size_t(self.array.nbytes)
             assert hip.hipHostRegister(ctypes.c_void_p(self.data_ptr()), size, 0) == 0
+            self.registered.append(self.array)
 
     def data_ptr(self):
         return self.array.ctypes.data
