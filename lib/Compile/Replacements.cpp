@@ -200,19 +200,31 @@ static void collectEdits(const std::string &folder, unsigned depth,
       collectEdits(path, depth - 1, edits, result);
 }
 
+static Diagnostic notUsed(const std::string &path, bool isError,
+                          StringRef reason) {
+  return {isError ? Severity::Error : Severity::Warning,
+          ("this replacement is not used: " + reason).str(), path};
+}
+
+void Replacements::reportUnusedFiles(const std::set<std::string> &settled,
+                                     Result &result) const {
+  for (const StageFile &file : files)
+    if (!settled.contains(file.file.name))
+      result.add(
+          notUsed(file.file.name, strict,
+                  text("no module that it fits goes through the stage '{0}'",
+                       stageName(file.stage))));
+}
+
 void Replacements::reportUnused(const std::set<std::string> &settled,
                                 const std::set<std::string> &modules,
                                 Scope scope, Result &result) const {
   auto report = [&](const std::string &path, bool counts, StringRef reason) {
     if (!settled.contains(path))
-      result.add({strict && counts ? Severity::Error : Severity::Warning,
-                  ("this replacement is not used: " + reason).str(), path});
+      result.add(notUsed(path, strict && counts, reason));
   };
-  for (const StageFile &file : files)
-    if (scope != Scope::BuildStep)
-      report(file.file.name, true,
-             text("no module that it fits goes through the stage '{0}'",
-                  stageName(file.stage)));
+  if (scope != Scope::BuildStep)
+    reportUnusedFiles(settled, result);
 
   // MODULE-HASH, TARGET, and the part of a split module.
   constexpr unsigned depth = 3;

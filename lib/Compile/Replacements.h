@@ -63,6 +63,10 @@ public:
   void reportUnused(const std::set<std::string> &settled,
                     const std::set<std::string> &modules, Scope scope,
                     Result &result) const;
+  /// The same for those given as STAGE=FILE, which `reportUnused` leaves out
+  /// for a build's step: another of its targets may want them.
+  void reportUnusedFiles(const std::set<std::string> &settled,
+                         Result &result) const;
 
 private:
   llvm::Expected<std::vector<StageFile>>

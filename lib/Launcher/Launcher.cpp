@@ -64,6 +64,8 @@ static llvm::Error conclude(const Build &build, const Attempt &attempt,
     return llvm::Error::success();
   replacements.reportUnused(result.settledReplacements, modules,
                             Scope::BuildStep, result);
+  if (!modules.empty())
+    replacements.reportUnusedFiles(result.settledReplacements, result);
   reportWhatIsMissed(options, attempt, result);
   return checkAndSaveFigures(build, attempt, result);
 }

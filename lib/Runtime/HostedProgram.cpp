@@ -29,11 +29,9 @@ void HostedProgram::adopt(const std::shared_ptr<Device> &opened) {
     log->manner = CheckLog::Prints;
 }
 
-llvm::Expected<std::shared_ptr<Module>> HostedProgram::load(Input input,
-                                                            Options options) {
+llvm::Expected<std::shared_ptr<Module>> HostedProgram::load(Input input) {
   KILN_ASSIGN(std::shared_ptr<Module> module,
-              Module::load(device, {std::move(input), std::move(options),
-                                    Scope::BatchLine}));
+              Module::load(device, {std::move(input), {}, Scope::BatchLine}));
   printInProgram(module->report.diagnostics);
   std::scoped_lock lock(mutex);
   settledReplacements.merge(module->settledReplacements);

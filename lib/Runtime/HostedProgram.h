@@ -16,8 +16,7 @@ public:
   /// From then on, the device's findings are printed as they come.
   void adopt(const std::shared_ptr<Device> &opened);
   /// Loads one of the program's modules, and prints the warnings.
-  llvm::Expected<std::shared_ptr<Module>> load(Input input,
-                                               Options options = {});
+  llvm::Expected<std::shared_ptr<Module>> load(Input input);
   /// Reports the replacements that no module wanted, and the checks' results.
   /// Ends the program if they call for a failure.
   void conclude(const Session &session, bool hasFaulted);

@@ -10,7 +10,7 @@ import subprocess
 from pathlib import Path
 
 from builds import HIP_FLAGS, dumped, launched, log_of, same_as_alone
-from kilntest import CUDA, SOURCE, case, edit, read, report, run, write
+from kilntest import CUDA, SOURCE, SQUARE, case, edit, read, report, run, write
 
 # Without the vendor's headers, a compile takes a tenth of the time.
 BARE = ("clang++", "-x", "hip", "-nogpuinc", "-nogpulib", "-O2", "-cuid=fixed")
@@ -130,6 +130,21 @@ def an_edit_to_a_dump_reaches_the_object():
     write("factor.h", "#define FACTOR 5\n")
     assert "is not used" in launched(*words, replace="stages").stderr
     launched(*words, replace="stages", strict_replace=1, status=1)
+
+
+@case
+def a_single_file_is_used_or_reported():
+    sources()
+    words = (*BARE, "--offload-arch=gfx90a", "-w", "-c", "k.hip", "-o", "k.o")
+    launched(*words, dump="single")
+    write("edited.s", read(next(Path("single").rglob("4-asm.s"))).decode())
+    edit("edited.s", "s_nop 1", "s_nop 6")
+    assert "not used" not in launched(*words, replace="asm=edited.s").stderr
+    assert "s_nop 6" in run("kiln", "disasm", "k.o", "-o-").stdout
+    (line,) = launched(*words, replace=f"ir={SQUARE}").stderr.splitlines()
+    assert "is not used" in line and "'ir'" in line
+    launched(*words, replace=f"ir={SQUARE}", strict_replace=1, status=1)
+    assert not launched("gcc", "--version", replace=f"ir={SQUARE}").stderr
 
 
 @case
