@@ -7,6 +7,7 @@
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/CommandLine.h"
+#include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
 #include "llvm/Support/StringSaver.h"
 
@@ -103,11 +104,18 @@ withResponseFiles(llvm::ArrayRef<std::string> arguments, StringRef appended) {
 }
 
 /// hipcc asks the machine's GPUs. Here that is the emulator's chip.
-static std::string defaultTargets(const Environment &environment) {
+static std::string defaultTargets(const Environment &environment,
+                                  const Toolchain &toolchain) {
   if (StringRef named = environment.get("HCC_AMDGPU_TARGET"); !named.empty())
     return named.str();
   StringRef device = environment.get("KILN_DEVICE");
-  return device.consume_front_insensitive("emu:") ? device.str() : "gfx942";
+  if (device.consume_front_insensitive("emu:"))
+    return device.str();
+  // clang refuses a chip that is newer than the device libraries.
+  return llvm::sys::fs::exists(joinPath(toolchain.amdLibraries().found,
+                                        "oclc_isa_version_942.bc"))
+             ? "gfx942"
+             : "gfx90a";
 }
 
 static Words flagsForHip(const Toolchain &toolchain, const HipHeaders &headers,
@@ -115,6 +123,10 @@ static Words flagsForHip(const Toolchain &toolchain, const HipHeaders &headers,
   Words words;
   if (!given.hasLevel)
     words.emplace_back("-O3");
+  // clang's own default, version 6, needs the runtime and libraries of 6.3.
+  if (std::tuple(headers.major, headers.minor) < std::tuple(6U, 3U))
+    words.push_back(
+        text("-mcode-object-version={0}", headers.major < 6 ? 4 : 5));
   Search libraries = toolchain.amdLibraries();
   if (!libraries.found.empty())
     words.push_back("--rocm-device-lib-path=" + libraries.found);
@@ -155,7 +167,7 @@ llvm::Expected<Words> commandForHipcc(const Options &options,
   HipccArguments given =
       translate(expanded, environment.get("HIP_COMPILE_CXX_AS_HIP") != "0");
   if (std::erase(given.targets, "native") || given.targets.empty())
-    given.targets.push_back(defaultTargets(environment));
+    given.targets.push_back(defaultTargets(environment, toolchain));
 
   // Those of these that a command does not use are not the user's fault.
   Words words = {clang.found, "--driver-mode=g++",

@@ -46,6 +46,20 @@ def hipccs_own_options():
 
 
 @case
+def hipccs_defaults_suit_the_installed_hip():
+    def built(*flags, **variables):
+        source = SOURCE / "examples/square.hip"
+        run("kiln-hipcc", source, *flags, "-o", "square", env=os.environ | variables)
+        assert run("kiln", "exec", "--", "./square").stdout == "PASSED!\n"
+        (module,) = report("info", "square")["modules"]
+        return module["target"], module["image"]["code_object_version"]
+
+    assert built() == ("gfx942", 4)
+    assert built("-mcode-object-version=6") == ("gfx942", 6)
+    assert built(KILN_DEVICE_LIBS=os.environ["TEST_OLD_LIBS"]) == ("gfx90a", 4)
+
+
+@case
 def a_cmake_project():
     flags = " ".join([*HIP_FLAGS, f"-include {BUILD}/libexec/kiln/hip-fences.h"])
     # This CMake cannot use Debian's package for HIP, with or without kiln.
