@@ -118,6 +118,23 @@ static std::string defaultTargets(const Environment &environment,
              : "gfx90a";
 }
 
+static Words flagsForLibraries(StringRef folder, const Words &given) {
+  if (folder.empty())
+    return {};
+  Words words = {("--rocm-device-lib-path=" + folder).str()};
+  bool flushes = false;
+  for (StringRef word : given)
+    if (word.ends_with("-flush-denormals-to-zero"))
+      flushes = !word.starts_with("-fno-");
+  // An older ocml reads this constant, which clang 22 no longer links. Only
+  // this option adds a library to the usual ones, and only for the device.
+  std::string constant =
+      joinPath(folder, text("oclc_daz_opt_{0}.bc", flushes ? "on" : "off"));
+  if (llvm::sys::fs::exists(constant))
+    words.push_back("--gpu-instrument-lib=" + constant);
+  return words;
+}
+
 static Words flagsForHip(const Toolchain &toolchain, const HipHeaders &headers,
                          const HipccArguments &given) {
   Words words;
@@ -127,9 +144,8 @@ static Words flagsForHip(const Toolchain &toolchain, const HipHeaders &headers,
   if (std::tuple(headers.major, headers.minor) < std::tuple(6U, 3U))
     words.push_back(
         text("-mcode-object-version={0}", headers.major < 6 ? 4 : 5));
-  Search libraries = toolchain.amdLibraries();
-  if (!libraries.found.empty())
-    words.push_back("--rocm-device-lib-path=" + libraries.found);
+  llvm::append_range(
+      words, flagsForLibraries(toolchain.amdLibraries().found, given.words));
   llvm::append_range(words, headers.defines(64));
   if (headers.major < 6)
     words.insert(words.end(), {"-include", helperPath("hip-fences.h")});

@@ -1,6 +1,7 @@
 # RUN: %python %s
 """One project, built through make, through CMake and with `--rdc`, and run."""
 
+import math
 import os
 import shutil
 from pathlib import Path
@@ -57,6 +58,20 @@ def hipccs_defaults_suit_the_installed_hip():
     assert built() == ("gfx942", 4)
     assert built("-mcode-object-version=6") == ("gfx942", 6)
     assert built(KILN_DEVICE_LIBS=os.environ["TEST_OLD_LIBS"]) == ("gfx90a", 4)
+
+
+@case
+def old_libraries_know_whether_denormals_are_flushed():
+    write("k.hip", "#include <hip/hip_runtime.h>\n__global__ void k(float *p) { *p = rsqrtf(*p); }")
+    variables = os.environ | {"KILN_DEVICE_LIBS": os.environ["TEST_OLD_LIBS"]}
+    # The argument is 2 to the -140.
+    launch = ("k.co", "k", "f32[1]=7.174648e-43", "--grid=1", "--block=1")
+    for flag, root in (("-fno-gpu", 2.0**70), ("-fgpu", float("inf"))):
+        words = ("--genco", f"{flag}-flush-denormals-to-zero", "k.hip", "-o", "k.co")
+        assert not run("kiln-hipcc", *words, env=variables).stderr
+        assert math.isclose(
+            float(run("kiln", "run", *launch).stdout.split()[-1]), root, rel_tol=1e-5
+        )
 
 
 @case
