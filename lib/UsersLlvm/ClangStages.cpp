@@ -151,6 +151,11 @@ static llvm::Error linkNeeded(Compilation &compilation, const Blob &bitcode) {
   return transform(compilation, std::move(run));
 }
 
+static bool declaresPrintf(const Compilation &compilation) {
+  const llvm::Function *function = compilation.module->getFunction("printf");
+  return function && function->isDeclaration();
+}
+
 static llvm::Error linkDeviceLibrariesWithClang(Compilation &compilation) {
   auto link = [&](StringRef path) -> llvm::Error {
     // Libraries that old are readable, so kiln's own LLVM can tell whether the
@@ -158,7 +163,12 @@ static llvm::Error linkDeviceLibrariesWithClang(Compilation &compilation) {
     if (path.ends_with("ockl.bc") && areAmdLibrariesOutdated(compilation))
       KILN_TRY(linkAmdLibraries(compilation));
     KILN_ASSIGN(Blob library, mapFile(path));
-    return linkNeeded(compilation, library);
+    bool lackedPrintf = declaresPrintf(compilation);
+    KILN_TRY(linkNeeded(compilation, library));
+    if (lackedPrintf && !declaresPrintf(compilation))
+      return failIn(path, "its printf prints nothing with this LLVM; {0}",
+                    compilation.job.tools.deviceLibraryAdvice);
+    return llvm::Error::success();
   };
   bool links = !compilation.options.flag(Option::NoDeviceLibs);
   if (compilation.target.nvidia) {

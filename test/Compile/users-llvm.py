@@ -257,6 +257,12 @@ def what_llvm_passes_over_is_still_an_error():
             old,
             "predates",
         ),
+        (
+            ir_kernel("call i32 (ptr, ...) @printf(ptr null)\ncall i64 @_Z13get_global_idj(i32 0)")
+            + "declare i32 @printf(ptr, ...)\ndeclare i64 @_Z13get_global_idj(i32)",
+            old,
+            "opencl.bc: error: its printf prints nothing",
+        ),
         (ir_kernel("%x = add i32 1"), ["--emit=ir"], "k.ll:3:.*expected ','.*from .*clang-23"),
     ):
         message = refusal(write("k.ll", ir), "-t", "gfx942", *LLVM, *options)

@@ -103,6 +103,10 @@ linkDeviceLibrary(Compilation &compilation, StringRef path) {
                                  compilation.target.vendor()));
     KILN_ASSIGN(auto library, parseLibrary(bitcode, *compilation.context,
                                            compilation.target.vendor()));
+    // An old opencl.bc has a printf that prints nothing, and LLVM 22 lowers
+    // only one that has no body.
+    if (Function *placeholder = library->getFunction("printf"))
+      placeholder->deleteBody();
     return linkNeeded(compilation, std::move(library));
   };
   llvm::Expected<std::vector<Function *>> linked = link();
