@@ -136,8 +136,8 @@ def an_edit_to_a_dump_reaches_the_object():
 def a_single_file_is_used_or_reported():
     sources()
     words = (*BARE, "--offload-arch=gfx90a", "-w", "-c", "k.hip", "-o", "k.o")
-    launched(*words, dump="single")
-    write("edited.s", read(next(Path("single").rglob("4-asm.s"))).decode())
+    launched(*words, dump="stages")
+    shutil.copy(dumped("k-*/gfx90a/4-asm.s"), "edited.s")
     edit("edited.s", "s_nop 1", "s_nop 6")
     assert "not used" not in launched(*words, replace="asm=edited.s").stderr
     assert "s_nop 6" in run("kiln", "disasm", "k.o", "-o-").stdout
